@@ -1,0 +1,35 @@
+AC_PREREQ([2.69])
+AC_INIT([mvdiag], [0.1.0])
+AC_CONFIG_SRCDIR([tracing/board.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux/m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_LN_S
+AC_PROG_SED
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+
+dnl A tarball holds the generated files, so only a clone needs Python.
+AM_PATH_PYTHON([3.9], [], [:])
+
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+PKG_CHECK_MODULES([UNWIND], [libunwind])
+PKG_CHECK_MODULES([UNWIND_PTRACE], [libunwind-ptrace libunwind-generic])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
+PKG_CHECK_MODULES([DW], [libdw])
+PKG_CHECK_MODULES([NCURSES], [ncursesw])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+
+AC_CONFIG_HEADERS([config.h])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

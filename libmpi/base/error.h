@@ -1,0 +1,72 @@
+/*
+ * Error codes. A function that can fail returns 0 or a code made by error_new, which carries a
+ * class and a sentence. The front end adds the rank and the call, and runs the error handler.
+ */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include "libmpi/base/compiler.h"
+
+/* Numbered as in the MPICH ABI. */
+enum error_class {
+    ERR_BUFFER = 1,
+    ERR_COUNT = 2,
+    ERR_TYPE = 3,
+    ERR_TAG = 4,
+    ERR_COMM = 5,
+    ERR_RANK = 6,
+    ERR_ROOT = 7,
+    ERR_GROUP = 8,
+    ERR_OP = 9,
+    ERR_TOPOLOGY = 10,
+    ERR_DIMS = 11,
+    ERR_ARG = 12,
+    ERR_UNKNOWN = 13,
+    ERR_TRUNCATE = 14,
+    ERR_OTHER = 15,
+    ERR_INTERN = 16,
+    ERR_IN_STATUS = 17,
+    ERR_PENDING = 18,
+    ERR_REQUEST = 19,
+    ERR_INFO = 28,
+    ERR_INFO_KEY = 29,
+    ERR_INFO_VALUE = 30,
+    ERR_INFO_NOKEY = 31,
+    ERR_NO_MEM = 34,
+    ERR_KEYVAL = 48,
+};
+
+enum { ERROR_CLASS_MASK = 0x7f, ERROR_TEXT_SIZE = 400 };
+
+/* Never returns 0, and needs no memory. The sentence has no capital and no full stop. */
+COLD PRINTF_LIKE(2, 3) int error_record(enum error_class class, const char *format, ...);
+
+/* The low bits repeat what error_record returns, so that analysers see a code that is not 0. */
+#define error_new(class, ...) (error_record(class, __VA_ARGS__) | (class))
+
+static inline int error_no_memory(const char *purpose)
+{
+    return error_new(ERR_NO_MEM, "out of memory for %s", purpose);
+}
+
+static inline int error_class_of(int code)
+{
+    return code & ERROR_CLASS_MASK;
+}
+
+/* The code's sentence; NULL if it never had one, or many newer errors have displaced it. */
+const char *error_text(int code);
+
+/* Returns from the calling function with the error, if there is one. */
+#define TRY(expression)                                                                            \
+    do {                                                                                           \
+        int try_error = (expression);                                                              \
+        if (unlikely(try_error))                                                                   \
+            return try_error;                                                                      \
+    } while (0)
+
+/* Ends the job, for a failure that no call can return. Runs error_fatal_hook, if set, to do so. */
+COLD PRINTF_LIKE(1, 2) _Noreturn void error_fatal(const char *format, ...);
+extern INTERNAL void (*error_fatal_hook)(const char *text);
+
+#endif

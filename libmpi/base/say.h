@@ -1,0 +1,17 @@
+/* Lines for the user, on standard error. */
+#ifndef BASE_SAY_H
+#define BASE_SAY_H
+
+#include "libmpi/base/compiler.h"
+
+/* From now on lines begin "[host:mpi_rank_N]". Until then they begin with the program's name. */
+void say_as_rank(int rank);
+
+/*
+ * Writes one whole line with one write. Control characters become '?', so a user's text can
+ * neither split the line nor steer the terminal. A text that starts with '[' joins the rank's
+ * prefix, giving MVAPICH2's "[host:mpi_rank_N][function] ...".
+ */
+COLD PRINTF_LIKE(1, 2) void say(const char *format, ...);
+
+#endif

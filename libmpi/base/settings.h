@@ -1,0 +1,63 @@
+/* The MV2_* settings. Each is one row of the table in settings_table.c and one field here. */
+#ifndef BASE_SETTINGS_H
+#define BASE_SETTINGS_H
+
+#include "libmpi/base/compiler.h"
+
+/* The words of MV2_TRACE. Tracing is on when any bit is set; "1" sets every subject. */
+enum trace_subject {
+    SUBJECT_P2P = 1 << 0,
+    SUBJECT_RNDV = 1 << 1,
+    SUBJECT_COLL = 1 << 2,
+    SUBJECT_RMA = 1 << 3,
+    SUBJECT_IO = 1 << 4,
+    SUBJECT_VBUF = 1 << 5,
+    SUBJECT_QP = 1 << 6,
+    SUBJECT_ALL = (1 << 7) - 1,
+};
+
+enum rendezvous_protocol { RENDEZVOUS_AUTO, RENDEZVOUS_RGET, RENDEZVOUS_RPUT, RENDEZVOUS_R3 };
+enum binding_policy { BINDING_HYBRID, BINDING_BUNCH, BINDING_SCATTER };
+enum binding_level { BINDING_CORE, BINDING_SOCKET, BINDING_NUMANODE };
+
+/* Each field is named as its variable, without "MV2_". Text that is not set is NULL. */
+struct settings {
+    unsigned trace; /* enum trace_subject */
+    const char *trace_dir;
+    int64_t trace_max_size;
+    const char *fault;
+
+    int64_t vbuf_total_size;
+    int64_t vbuf_max;
+    int64_t vbuf_pool_size;
+    int64_t vbuf_secondary_pool_size;
+    int64_t unexpected_max_size;
+
+    int64_t smp_eagersize;
+    int smp_rndv_protocol; /* enum rendezvous_protocol */
+    bool smp_use_cma;
+    int64_t r3_threshold;
+
+    bool use_blocking;
+    int64_t spin_count;
+
+    bool enable_affinity;
+    const char *cpu_mapping;
+    int cpu_binding_policy; /* enum binding_policy */
+    int cpu_binding_level;  /* enum binding_level */
+    bool show_cpu_binding;
+};
+
+extern INTERNAL struct settings settings;
+
+/* Fills `settings` from the environment. A value that makes no sense is an error naming it. */
+int settings_load(void);
+
+/* Warns once about each MV2_ variable that is unknown, giving the nearest real name. */
+void settings_warn_of_unknown(void);
+
+/* Calls `visit` for every setting, with its effective value as a user would write it. */
+void settings_each(void (*visit)(const char *name, const char *value, bool is_default, void *data),
+                   void *data);
+
+#endif

@@ -1,0 +1,37 @@
+/* Who this process is, and the launcher's key-value store through which ranks find each other. */
+#ifndef BOOT_BOOT_H
+#define BOOT_BOOT_H
+
+#include "libmpi/base/compiler.h"
+
+enum { BOOT_VALUE_SIZE = 256, BOOT_JOB_SIZE = 128 };
+
+struct boot {
+    int rank, size;
+    int application;            /* which of the launcher's programs this is; -1 if unknown */
+    int universe_size;          /* -1 if unknown */
+    int local_rank, local_size; /* among the job's ranks on this host */
+    char job[BOOT_JOB_SIZE];    /* the same on every rank and host, and fit for a file name */
+};
+
+extern INTERNAL struct boot boot;
+
+/* Fills `boot`, waiting for no other rank. With no launcher the job has one rank. */
+int boot_start(void);
+
+/* The local rank of a world rank, or -1 if it is on another host; and the reverse. */
+int boot_local_rank_of(int rank);
+int boot_rank_of_local(int local_rank);
+
+/* Keys are short words. Values are printable, without blanks, '=' or ';'. */
+int boot_put(const char *key, const char *value);
+/* Waits for every rank; what they have put can then be got. */
+int boot_fence(void);
+int boot_get(int rank, const char *key, char value[BOOT_VALUE_SIZE]);
+
+int boot_finish(void);
+
+/* Asks the launcher to end the whole job with this status, and exits. Safe before boot_start. */
+_Noreturn void boot_abort(int status);
+
+#endif

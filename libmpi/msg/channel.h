@@ -1,0 +1,37 @@
+/* The part of a communicator that messages need. The communicator embeds it as its first member. */
+#ifndef MSG_CHANNEL_H
+#define MSG_CHANNEL_H
+
+#include "libmpi/base/object.h"
+#include "libmpi/base/rank_map.h"
+#include "tracing/board.h"
+
+/* Added to a channel's context, so that the two kinds of traffic never match each other. */
+enum lane { LANE_POINT_TO_POINT, LANE_COLLECTIVE, LANE_COUNT };
+
+#define CONTEXT_WORLD UINT64_C(0)
+
+struct channel {
+    struct object object; /* a pending request holds a reference */
+    uint64_t context;
+    int rank;
+    bool is_inter;
+    struct rank_map local;
+    struct rank_map remote; /* whom ranks address; equal to `local` unless is_inter */
+    struct board_communicator
+        *ledger; /* holds the count of collectives, even if not on the board */
+    struct match_queues *queues[LANE_COUNT];
+};
+
+/* A context that no process of the job has made or will make. The members must all use one. */
+uint64_t channel_new_context(void);
+
+/*
+ * Sets every member but `object`. `remote` is NULL for an intracommunicator. The maps' tables must
+ * outlive the channel. Messages may arrive for the context before it is open.
+ */
+int channel_open(struct channel *channel, uint64_t context, int rank, const struct rank_map *local,
+                 const struct rank_map *remote);
+void channel_close(struct channel *channel);
+
+#endif

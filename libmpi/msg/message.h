@@ -1,0 +1,75 @@
+/*
+ * Point-to-point communication. Arguments have been checked; ranks may be RANK_NULL. A request
+ * holds its datatype and channel, and a status may be filled even when an error is returned.
+ */
+#ifndef MSG_MESSAGE_H
+#define MSG_MESSAGE_H
+
+#include "libmpi/msg/request.h"
+#include "libmpi/type/datatype.h"
+
+/* A ready send is a standard one. */
+enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
+
+int message_send(const void *base, int64_t count, struct datatype *type, int destination, int tag,
+                 struct channel *channel, enum send_mode mode);
+int message_isend(const void *base, int64_t count, struct datatype *type, int destination, int tag,
+                  struct channel *channel, enum send_mode mode, struct request **request);
+int message_send_init(const void *base, int64_t count, struct datatype *type, int destination,
+                      int tag, struct channel *channel, enum send_mode mode,
+                      struct request **request);
+
+int message_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
+                    struct channel *channel, struct status *status);
+int message_ireceive(void *base, int64_t count, struct datatype *type, int source, int tag,
+                     struct channel *channel, struct request **request);
+int message_receive_init(void *base, int64_t count, struct datatype *type, int source, int tag,
+                         struct channel *channel, struct request **request);
+
+int message_sendrecv(const void *send_base, int64_t send_count, struct datatype *send_type,
+                     int destination, int send_tag, void *receive_base, int64_t receive_count,
+                     struct datatype *receive_type, int source, int receive_tag,
+                     struct channel *channel, struct status *status);
+int message_sendrecv_replace(void *base, int64_t count, struct datatype *type, int destination,
+                             int send_tag, int source, int receive_tag, struct channel *channel,
+                             struct status *status);
+
+/* A message that a matched probe has taken out of matching. */
+struct message {
+    struct object object;
+    struct channel *channel;
+};
+
+/*
+ * The status is written only if a message is found. The matched forms give a NULL message for
+ * RANK_NULL, and the receives take a NULL message to mean that; they consume any other.
+ */
+int message_probe(int source, int tag, struct channel *channel, struct status *status);
+int message_iprobe(int source, int tag, struct channel *channel, bool *found,
+                   struct status *status);
+int message_mprobe(int source, int tag, struct channel *channel, struct message **message,
+                   struct status *status);
+int message_improbe(int source, int tag, struct channel *channel, bool *found,
+                    struct message **message, struct status *status);
+int message_mreceive(void *base, int64_t count, struct datatype *type, struct message *message,
+                     struct status *status);
+int message_imreceive(void *base, int64_t count, struct datatype *type, struct message *message,
+                      struct request **request);
+
+/* The buffer for SEND_BUFFERED. Detaching waits until its messages have left. */
+enum { BUFFERED_SEND_OVERHEAD = 96 };
+int message_attach_buffer(void *buffer, int64_t size);
+int message_detach_buffer(void **buffer, int64_t *size);
+
+/*
+ * The same on the collective lane, on behalf of the call at `site`. A send that is over at once
+ * gives a NULL request.
+ */
+int message_collective_send(const void *base, int64_t count, struct datatype *type, int destination,
+                            int tag, struct channel *channel, site_id site,
+                            struct request **request);
+int message_collective_receive(void *base, int64_t count, struct datatype *type, int source,
+                               int tag, struct channel *channel, site_id site,
+                               struct request **request);
+
+#endif

@@ -1,0 +1,38 @@
+/* The progress engine, which runs inside every call that waits or tests. */
+#ifndef MSG_PROGRESS_H
+#define MSG_PROGRESS_H
+
+#include "libmpi/base/list.h"
+#include "tracing/board.h"
+
+/* Work of a higher layer that goes on whichever call the rank is in, such as a schedule. */
+struct progress_task {
+    struct list link;
+    /* Does what can be done without waiting, and says whether that was anything. */
+    bool (*advance)(struct progress_task *task);
+    /* Adds the task to the stall snapshot, unless a waiting thread has just described it. */
+    void (*describe)(struct progress_task *task);
+};
+
+void progress_add_task(struct progress_task *task);
+/* A task may remove, and free, itself while it advances. */
+void progress_remove_task(struct progress_task *task);
+
+/* Something to wait for. Embed it in a structure that holds the particulars. */
+struct wait {
+    bool (*is_over)(struct wait *wait);
+    /* Adds the awaited operations to the stall snapshot; `place` has the thread filled in. */
+    void (*describe)(struct wait *wait, struct board_operation place);
+    enum wait_mode mode;
+};
+
+/* Spins, then sleeps, until the wait is over; snapshots if it stalls. Gives up the library lock. */
+void progress_wait(struct wait *wait);
+
+/* Makes progress once and says whether the wait is over; snapshots if that keeps failing. */
+bool progress_test(struct wait *wait);
+
+/* Takes a snapshot now, with the caller's stack: for a rank that is ending. */
+void progress_snapshot(void);
+
+#endif

@@ -1,0 +1,69 @@
+/* Requests: what every kind of operation in progress has in common, and waiting for them. */
+#ifndef MSG_REQUEST_H
+#define MSG_REQUEST_H
+
+#include "libmpi/base/constants.h"
+#include "libmpi/msg/channel.h"
+
+struct status {
+    int source, tag;
+    int error;
+    bool cancelled;
+    int64_t size; /* bytes */
+};
+
+#define STATUS_EMPTY ((struct status){.source = RANK_ANY, .tag = TAG_ANY})
+
+struct request;
+
+struct request_class {
+    /*
+     * Adds to the stall snapshot what an incomplete request is waiting for. `place` has the thread
+     * and the group filled in, for each of the operations.
+     */
+    void (*describe)(struct request *request, struct board_operation place);
+    int (*cancel)(struct request *request); /* NULL if it cannot be cancelled */
+    int (*start)(struct request *request);  /* NULL unless it is persistent */
+};
+
+/* Its owner frees it with object_release, at any time: work in progress holds its own reference. */
+struct request {
+    struct object object;
+    const struct request_class *class;
+    struct channel *channel; /* held; whose error handler applies; may be NULL */
+    bool active;             /* false for a persistent request between a wait and a start */
+    bool complete;
+    site_id site;
+    struct status status; /* valid once complete */
+};
+
+/* For those who implement a kind of request: marks it complete and wakes its waiters. */
+void request_complete(struct request *request);
+
+/*
+ * Waits until all, or any, of the requests are complete. NULL and inactive ones are passed over;
+ * if there are no others, returns at once. Failures are in each request's status.
+ */
+void request_wait(struct request *const *requests, int64_t count, enum wait_mode mode);
+
+/* Makes progress once and says whether request_wait would now return at once. */
+bool request_test(struct request *const *requests, int64_t count, enum wait_mode mode);
+
+int request_start(struct request *request);
+int request_cancel(struct request *request);
+
+/*
+ * Ends the caller's business with a complete request, after reading its status. A persistent one
+ * becomes inactive; any other is released, and then the result is true.
+ */
+static inline bool request_retire(struct request *request)
+{
+    if (request->class->start) {
+        request->active = false;
+        return false;
+    }
+    object_release(&request->object);
+    return true;
+}
+
+#endif

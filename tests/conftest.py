@@ -1,0 +1,11 @@
+import pytest
+
+from harness import Sandbox
+
+
+@pytest.fixture
+def box(tmp_path):
+    """A folder to run things in. Whatever is still running at the end is killed."""
+    sandbox = Sandbox(tmp_path)
+    yield sandbox
+    sandbox.close()

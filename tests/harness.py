@@ -1,0 +1,133 @@
+"""Builds and runs MPI programs against the installed product, always within a time limit."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("MVDIAG_BUILD", SOURCE / "build"))
+PREFIX = Path(os.environ.get("MVDIAG_PREFIX", BUILD / "stage/usr/local"))
+BIN = PREFIX / "bin"
+LIB = PREFIX / "lib"
+
+# Every process that a test starts inherits this variable, by which it is found again.
+MARK = "MVDIAG_TEST_MARK"
+
+
+def compile_program(source, *flags):
+    """Compiles a C or C++ file, named from the top of the tree, and returns the program."""
+    source = SOURCE / source
+    folder = BUILD / "test-programs" / source.parent.name
+    program = folder / "".join([source.stem, *flags]).replace("/", "_")
+    inputs = [source, *source.parent.glob("*.h"), SOURCE / "tests/check.h"]
+    if not program.exists() or any(f.stat().st_mtime > program.stat().st_mtime for f in inputs):
+        folder.mkdir(parents=True, exist_ok=True)
+        compiler = BIN / ("mpicc" if source.suffix == ".c" else "mpicxx")
+        subprocess.run([compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
+                        f"-I{SOURCE}", "-pthread", source, *flags, "-o", program, "-lm"],
+                       check=True, timeout=120)
+    return program
+
+
+def cases_of(source):
+    """The names in a C test program's table of cases."""
+    return re.findall(r"\bCASE\((\w+)\)", (SOURCE / source).read_text())
+
+
+def line_of(source, text):
+    """The number of the one line of a source file that holds the text."""
+    lines = (SOURCE / source).read_text().splitlines()
+    (number,) = [n for n, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+def wait_until(condition, timeout=20, interval=0.1):
+    """Returns the condition's first true value, or fails."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not true within {timeout} s"
+        time.sleep(interval)
+    return value
+
+
+class Sandbox:
+    """A test's folder and processes."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.mark = uuid.uuid4().hex
+        self.started = []
+
+    def environment(self, extra=None):
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.startswith(("MV2_", "PMI", "SLURM_"))}
+        return {**inherited, "PATH": f"{BIN}:{os.environ['PATH']}", MARK: self.mark,
+                **{name: str(value) for name, value in (extra or {}).items()}}
+
+    def start(self, *command, env=None, **options):
+        """Starts a command in the background, with its output piped."""
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.PIPE, "text": True, "cwd": self.folder, **options}
+        process = subprocess.Popen([str(word) for word in command], env=self.environment(env),
+                                   **options)
+        self.started.append(process)
+        return process
+
+    def run(self, *command, env=None, status=0, timeout=60, input=None, **options):
+        """Runs a command to its end and checks its exit status, unless that is None."""
+        if input is not None:
+            options["stdin"] = subprocess.PIPE
+        process = self.start(*command, env=env, **options)
+        stdout, stderr = process.communicate(input, timeout=timeout)
+        assert status in (None, process.returncode), \
+            f"{command} ended with {process.returncode}\n{stdout}\n{stderr}"
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def mpiexec(self, ranks, source, *arguments, **options):
+        """Compiles a program and runs it to its end."""
+        return self.run("mpiexec", "-n", ranks, compile_program(source), *arguments, **options)
+
+    def start_traced(self, ranks, source, *arguments, env=None):
+        """Compiles a program and starts it in the background, traced."""
+        return self.start("mpiexec", "-n", ranks, compile_program(source), *arguments,
+                          env={"MV2_TRACE": 1, **(env or {})})
+
+    def analyze(self, *arguments):
+        """The JSON of `mvdiag analyze`, or None if it could not analyse."""
+        result = self.run("mvdiag", "analyze", "--json", *arguments, status=None)
+        assert result.returncode in (0, 1, 2), result.stderr
+        return json.loads(result.stdout) if result.returncode < 2 else None
+
+    def processes(self):
+        """The ids of the live processes that this test caused."""
+        entry = f"{MARK}={self.mark}".encode()
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            try:
+                if entry in (folder / "environ").read_bytes().split(b"\0"):
+                    found.append(int(folder.name))
+            except OSError:
+                pass
+        return found
+
+    def kill_all(self):
+        """Freezes and then kills all those processes, so that none sees another die."""
+        while pids := self.processes():
+            for number in signal.SIGSTOP, signal.SIGKILL:
+                for pid in pids:
+                    try:
+                        os.kill(pid, number)
+                    except ProcessLookupError:
+                        pass
+            time.sleep(0.01)
+
+    def close(self):
+        self.kill_all()
+        for process in self.started:
+            with process:
+                process.kill()

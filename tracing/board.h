@@ -1,0 +1,269 @@
+/*
+ * The board: the memory in which a rank shows its state, traced or not. It is a sparse memfd, so
+ * only pages in use cost anything. The rank writes every field but `flushed`; the recorder reads
+ * while the rank runs, and trusts no count or index in it.
+ *
+ * Times are the host's monotonic clock, in nanoseconds. Peers are numbered as in rank_map.h.
+ *
+ * Consistency. The rank raises `activity` before it changes the ledger or any queue. A snapshot
+ * carries the activity at which it was taken. So a reader that finds that same activity before
+ * and after copying the board has the ledger and the snapshot of one instant. An append-only
+ * table's count is raised, with release order, after the new entry is whole.
+ */
+#ifndef TRACING_BOARD_H
+#define TRACING_BOARD_H
+
+#include <stdatomic.h>
+
+#include "libmpi/base/compiler.h"
+
+#define BOARD_MAGIC UINT64_C(0x6d76626f61726431) /* changes with the layout */
+
+enum {
+    BOARD_THREADS = 256,
+    BOARD_SITES = 8192,
+    BOARD_FRAMES = 48,
+    BOARD_COMMUNICATORS = 4096,
+    BOARD_MEMBER_RANGES = 65536,
+    BOARD_POOLS = 8,
+    BOARD_INCIDENTS = 256,
+    BOARD_OPERATIONS = 8192,
+    BOARD_TRAFFIC_EVENTS = 4096,
+    BOARD_STATE_EVENTS = 4096,
+    BOARD_NAME_SIZE = 48,
+    BOARD_TEXT_SIZE = 400,
+};
+
+/* A place from which the application calls MPI, by its index on the board. 0 is none. */
+typedef uint16_t site_id;
+
+struct board_site {
+    uint64_t address; /* the call's return address; 0 once the table is nearly full */
+    uint64_t key;     /* the rank's own */
+    char call[BOARD_NAME_SIZE];
+};
+
+enum wait_mode { WAIT_ALL, WAIT_ANY };
+
+struct board_thread {
+    _Atomic int32_t tid;    /* 0 once the thread has ended */
+    _Atomic site_id site;   /* the outermost MPI call that it is in; 0 outside MPI */
+    site_id last_site;      /* its latest call, even if that has returned */
+    _Atomic uint64_t calls; /* outermost calls begun */
+
+    /* Part of the snapshot. They tell of this thread only if stall_serial is the snapshot's. */
+    uint64_t stall_serial;
+    uint64_t stall_calls; /* `calls` when it stalled: a blocked thread's has not moved since */
+    int64_t stalled_since;
+    uint8_t wait_mode; /* enum wait_mode, over the groups of operations that it awaits */
+    bool polling;      /* it repeats a Test or Iprobe in vain, and is free to stop doing so */
+    _Atomic int64_t tested_at; /* when polling, about the time of its latest try */
+    uint32_t frame_count;
+    uint64_t frames[BOARD_FRAMES]; /* return addresses, innermost first */
+};
+
+enum peer_transport { TRANSPORT_SELF, TRANSPORT_SHM };
+
+/*
+ * The ledger, for one peer that this rank has talked to. Messages to a peer are numbered from 1
+ * in the order sent, collectives' messages included.
+ */
+struct board_peer {
+    int32_t peer;
+    uint8_t transport; /* enum peer_transport */
+    site_id last_site; /* last_*: the latest message counted in `sent` */
+    int32_t last_tag;
+    uint32_t vbufs_held; /* this rank's vbufs that the peer has not given back */
+    uint64_t last_context;
+    uint64_t last_size;
+
+    uint64_t posted; /* handed to the library */
+    uint64_t sent;   /* the envelope has left the library; counted only after it has */
+    uint64_t bytes_sent;
+    uint64_t control_sent; /* packets that are not envelopes: fragments, replies, flow control */
+
+    uint64_t arrived; /* envelopes from the peer */
+    uint64_t matched;
+    uint64_t bytes_arrived;
+    uint64_t control_arrived;
+    uint64_t missing; /* numbers that the peer's arriving messages skipped */
+};
+
+/* Members first, first + stride, ... in the order of their ranks. */
+struct board_range {
+    int32_t first, stride, count;
+};
+
+/* A communicator's context is even and unique in the job. Its collectives use context + 1. */
+struct board_communicator {
+    _Atomic uint32_t in_use;
+    site_id created_site;
+    site_id collective_site; /* of the latest collective begun */
+    uint64_t context;
+    int32_t rank, size;
+    int32_t remote_size;     /* 0 unless it is an intercommunicator */
+    int32_t collective_root; /* negative if that collective has none */
+    uint64_t collectives_begun, collectives_ended;
+    /* In board.member_ranges: the local group, then the remote one. No ranges: not recorded. */
+    uint32_t first_range, range_count;
+    char name[BOARD_NAME_SIZE];
+};
+
+/* A bounded resource. */
+struct board_pool {
+    char name[BOARD_NAME_SIZE];
+    char setting[BOARD_NAME_SIZE]; /* the variable that sets `limit`, or empty */
+    uint64_t unit_size;            /* bytes in each thing counted */
+    uint64_t limit;                /* 0: none */
+    uint64_t peer_limit;           /* credits: the most that one peer may hold; 0: no such limit */
+    uint64_t allocated, in_use, peak;
+    uint64_t starvations;  /* times that it had nothing to give */
+    int64_t starved_time;  /* in total, over the starvations that have ended */
+    int64_t starved_since; /* 0 unless it is starved now */
+    int32_t starved_peer;  /* the peer and the call concerned in the latest starvation */
+    site_id starved_site;
+};
+
+enum operation_kind {
+    OPERATION_SEND,
+    OPERATION_RECEIVE,
+    OPERATION_PROBE,
+    OPERATION_UNEXPECTED, /* a message that has arrived and that no receive has taken */
+    OPERATION_COLLECTIVE, /* the sends and receives of its current step follow, in its group */
+    OPERATION_LOCAL,      /* ends by the doing of this process alone */
+};
+
+enum operation_stage {
+    STAGE_NONE,
+    STAGE_UNMATCHED,    /* a posted receive or probe; a send whose envelope has left */
+    STAGE_NO_VBUF,      /* held in the backlog: the pool is at its limit */
+    STAGE_NO_CREDIT,    /* held in the backlog: this peer holds all the vbufs that it may */
+    STAGE_NO_ROOM,      /* held in the backlog: the peer's inbox or the connection is full */
+    STAGE_TRANSFERRING, /* matched; needs only that both ends are inside MPI */
+};
+
+enum protocol {
+    PROTOCOL_NONE,
+    PROTOCOL_EAGER,
+    PROTOCOL_RENDEZVOUS,  /* too large to be eager; the way is chosen on the match */
+    PROTOCOL_SYNCHRONOUS, /* rendezvous because the caller asked */
+    PROTOCOL_THROTTLED,   /* rendezvous because the receiver's unexpected budget is spent */
+    PROTOCOL_RGET,
+    PROTOCOL_RPUT,
+    PROTOCOL_RGET_RPUT, /* each end moves half */
+    PROTOCOL_R3,
+};
+
+enum { NO_THREAD = -1, ANY_PEER = -2, ANY_TAG = -1 };
+
+/* One thing that was open at the snapshot. */
+struct board_operation {
+    uint8_t kind, stage, protocol;
+    site_id site;   /* where it began; for OPERATION_UNEXPECTED, a site of the *sender's* */
+    int16_t thread; /* index of the thread that awaits it, or NO_THREAD */
+    uint32_t group; /* which of that thread's requests; a group needs all its operations */
+    int32_t peer;   /* or ANY_PEER */
+    int32_t tag;    /* or ANY_TAG; for a collective, the current step, counted from 1 */
+    uint32_t count; /* alike operations in a row are one entry, that of the first */
+    uint64_t context;
+    uint64_t size;     /* bytes sent, or room to receive; for a collective, its number of steps */
+    uint64_t sequence; /* the message's number, if it has one; a collective's, from 1 */
+};
+
+/* What a rank adds when it has waited in vain, or is ending. */
+struct board_snapshot {
+    _Atomic uint64_t serial; /* odd while being written; 0 before the first */
+    uint64_t activity;
+    int64_t taken_at;
+    uint32_t operation_count;
+    uint32_t omitted; /* entries that did not fit; awaited ones come first */
+    struct board_operation operations[BOARD_OPERATIONS];
+};
+
+enum incident_kind {
+    INCIDENT_GAP,        /* messages `sequence` to `sequence + size - 1` from `peer` were skipped */
+    INCIDENT_TRUNCATION, /* `size` bytes came, from `peer_site`, for room of `other_size` */
+    INCIDENT_FALLBACK,   /* a fast path failed; `text` says which and why */
+    INCIDENT_CALL_ERROR, /* a call returned error class `tag`, or died of it; see `text` */
+    INCIDENT_FATAL,      /* the library or MPI_Abort ended the job; see `text` */
+};
+
+/* Never overwritten. Repeats of one kind, site and peer raise `count`; gaps are each kept. */
+struct board_incident {
+    int64_t time;
+    uint8_t kind;
+    site_id site, peer_site;
+    int32_t peer; /* negative if there is none */
+    int32_t tag;
+    uint64_t context, sequence, size, other_size;
+    uint64_t count;
+    char text[BOARD_TEXT_SIZE];
+};
+
+enum event_kind {
+    /* Traffic.                detail     peer  tag   sequence  size        other */
+    EVENT_SEND,             /* protocol   yes   yes   yes       bytes       context */
+    EVENT_RECEIVE,          /* protocol   yes   yes   yes       bytes       context */
+    EVENT_RENDEZVOUS,       /* protocol   yes   yes   yes       bytes sent  room to receive */
+    EVENT_COLLECTIVE_BEGIN, /*            root        number    steps       context */
+    EVENT_COLLECTIVE_STEP,  /*                  step  number    steps       context */
+    EVENT_COLLECTIVE_END,   /*                        number    steps       context */
+    /* State. */
+    EVENT_POOL_GROWTH,   /*     pool                             allocated   in use */
+    EVENT_POOL_STARVED,  /*     pool       yes                   allocated   in use */
+    EVENT_POOL_RELIEVED, /*    pool       yes                   allocated   nanoseconds starved */
+    EVENT_CONNECTION,    /*     transport  yes                   eager limit */
+};
+
+struct board_event {
+    int64_t time; /* by the coarse clock */
+    uint8_t kind, detail;
+    site_id site;
+    int32_t peer; /* negative if there is none */
+    int32_t tag;
+    uint32_t sequence; /* its low 32 bits */
+    uint64_t size, other;
+};
+
+enum rank_phase { PHASE_STARTING, PHASE_RUNNING, PHASE_FINALIZING, PHASE_FINALIZED, PHASE_ABORTED };
+
+struct board {
+    uint64_t magic;
+    int32_t rank, world_size, pid;
+    int32_t thread_level;
+    uint32_t subjects; /* enum trace_subject; 0 when not traced */
+    uint32_t peer_capacity;
+    _Atomic uint32_t phase;
+    char stage[BOARD_NAME_SIZE]; /* what start-up is doing */
+    int32_t abort_status;
+    int32_t fatal_signal;
+    int64_t started_at;
+    /* Around the start-up fence. One instant lies between them on every rank of every host. */
+    int64_t fence_entered_at, fence_left_at;
+
+    _Atomic uint32_t flush_wanted, flushed; /* the recorder raises the second to the first */
+
+    _Alignas(CACHE_LINE) _Atomic uint64_t activity;
+    /* Event n is at index n modulo the ring's size, and is whole once the count exceeds n. */
+    _Atomic uint64_t traffic_count, state_count;
+    /* The rank looked after this time and found that nothing sent to it was waiting. */
+    _Atomic int64_t drained_at;
+
+    _Alignas(CACHE_LINE) _Atomic uint32_t thread_count, site_count, peer_count, pool_count;
+    _Atomic uint32_t communicator_count, incident_count;
+    uint64_t incidents_omitted;
+
+    struct board_pool pools[BOARD_POOLS];
+    struct board_thread threads[BOARD_THREADS];
+    struct board_site sites[BOARD_SITES];
+    struct board_communicator communicators[BOARD_COMMUNICATORS];
+    struct board_range member_ranges[BOARD_MEMBER_RANGES];
+    struct board_incident incidents[BOARD_INCIDENTS];
+    struct board_snapshot snapshot;
+    /* Two rings, so that a flood of messages does not wash out the rare changes of state. */
+    struct board_event traffic_events[BOARD_TRAFFIC_EVENTS];
+    struct board_event state_events[BOARD_STATE_EVENTS];
+    struct board_peer peers[]; /* in order of first contact */
+};
+
+#endif

@@ -1,0 +1,202 @@
+-- The log format. A job's folder holds, each replaced whole by a rename and never edited:
+--   rank-N.db            a rank's state and its latest events
+--   rank-N.history-K.db  older events (tables `process` and `event` only); K counts up from 1
+--   node-N.db            a host's heartbeat (table `heartbeat` only); N is one of its ranks
+-- All three have this schema, application_id and user_version (schema.h).
+--
+-- Times are the writing host's monotonic clock, in nanoseconds. A peer is a world rank. A site is
+-- a row of `site` in the same log, and a peer_site is one in the peer's log. NULL means "none",
+-- "unknown", or for the peer and tag of a receive "any". A communicator's context is even; the
+-- messages inside its collectives have context + 1, and the collective's number as their tag.
+
+CREATE TABLE process (              -- one row
+    job TEXT NOT NULL,              -- the folder's name when it was written
+    rank INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    node INTEGER NOT NULL,          -- the N of node-N.db; ranks of one node share a clock
+    pid INTEGER NOT NULL,
+    program TEXT,
+    version TEXT NOT NULL,          -- of the library
+    thread_level TEXT NOT NULL,     -- single, funneled, serialized, multiple
+    phase TEXT NOT NULL,            -- starting, running, finalizing, finalized, aborted
+    stage TEXT,                     -- what start-up is doing
+    alive INTEGER NOT NULL,         -- 0 once the recorder has seen the process gone
+    abort_status INTEGER,
+    fatal_signal INTEGER,
+    resident_bytes INTEGER,         -- when last seen alive
+    wall_offset INTEGER NOT NULL,   -- add to a time to get nanoseconds since 1970
+    started_at INTEGER NOT NULL,
+    fence_entered_at INTEGER,       -- one instant lies between these two on every rank,
+    fence_left_at INTEGER,          --   which relates hosts' clocks
+    ended_at INTEGER,               -- when it was seen gone
+    generation INTEGER NOT NULL,    -- counts the versions of this log
+    observed_at INTEGER NOT NULL,   -- all in this log had happened by then
+    unchanged_since INTEGER NOT NULL, -- the ledger and queues were already so at this time
+    confirmed INTEGER NOT NULL,     -- 1: two looks, some time apart, found them the same
+    drained_at INTEGER,             -- after this it polled in vain, with no more arrived than here
+    snapshot_at INTEGER,            -- when `operation` and `frame` were taken
+    snapshot_current INTEGER NOT NULL, -- 1: they and the ledger show the same instant
+    operations_omitted INTEGER NOT NULL,
+    incidents_omitted INTEGER NOT NULL,
+    events_total INTEGER NOT NULL,
+    events_overwritten INTEGER NOT NULL -- in no file, neither this one nor the history
+);
+
+CREATE TABLE setting (name TEXT NOT NULL, value TEXT NOT NULL, is_default INTEGER NOT NULL);
+
+CREATE TABLE site (                 -- a place in the code: an MPI call, or a frame of a stack
+    id INTEGER PRIMARY KEY,
+    call TEXT,                      -- the MPI function called there; NULL for a frame
+    function TEXT,
+    file TEXT,
+    line INTEGER,
+    module TEXT,
+    build_id TEXT,
+    offset INTEGER                  -- in the module
+);
+
+CREATE TABLE thread (               -- every live thread of the application; when dead, as last seen
+    id INTEGER PRIMARY KEY,
+    tid INTEGER NOT NULL,
+    name TEXT,
+    -- outside: not in MPI.  active: in a call, and not known to be stuck.
+    -- blocked: in a call that cannot return until its operations do.
+    -- polling: keeps testing them in vain.  The last two only with snapshot_current.
+    state TEXT NOT NULL,
+    site INTEGER,                   -- its current or latest call; NULL if it has made none
+    calls INTEGER NOT NULL,
+    wait_mode TEXT,                 -- all, any: how many of its groups of operations it needs
+    stalled_since INTEGER
+);
+
+CREATE TABLE frame (                -- stacks, without the library's own frames
+    thread INTEGER NOT NULL,
+    depth INTEGER NOT NULL,         -- 0 is innermost
+    site INTEGER NOT NULL
+);
+
+CREATE TABLE operation (            -- what was open at the snapshot, each queue in its order
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,             -- send, receive, probe, unexpected, collective, local
+    stage TEXT,                     -- unmatched, no-vbuf, no-credit, no-room, transferring
+    -- eager, rendezvous, synchronous, throttled, RGET, RPUT, RGET+RPUT, R3
+    protocol TEXT,
+    thread INTEGER,                 -- the thread that awaits it
+    wait_group INTEGER,             -- a group is done when all its operations are
+    site INTEGER,
+    peer_site INTEGER,              -- where an unexpected message was sent
+    peer INTEGER,
+    tag INTEGER,
+    context INTEGER NOT NULL,
+    size INTEGER,                   -- bytes sent, or room to receive
+    sequence INTEGER,               -- the message's number, or the collective's
+    step INTEGER,                   -- of a collective, from 1
+    steps INTEGER,
+    count INTEGER NOT NULL          -- alike operations in a row, of which this is the first
+);
+
+CREATE TABLE ledger (               -- exact totals with each of the peers first_peer..last_peer
+    first_peer INTEGER NOT NULL,
+    last_peer INTEGER NOT NULL,
+    transport TEXT NOT NULL,        -- self, shm
+    posted INTEGER NOT NULL,        -- messages to the peer, numbered from 1
+    sent INTEGER NOT NULL,          -- those whose envelope has left the library
+    bytes_sent INTEGER NOT NULL,
+    control_sent INTEGER NOT NULL,  -- packets that are not envelopes
+    arrived INTEGER NOT NULL,
+    matched INTEGER NOT NULL,
+    bytes_arrived INTEGER NOT NULL,
+    control_arrived INTEGER NOT NULL,
+    missing INTEGER NOT NULL,       -- numbers that arriving messages skipped
+    vbufs_held INTEGER NOT NULL,    -- this rank's vbufs that the peer holds
+    last_site INTEGER,              -- of message number `sent`
+    last_tag INTEGER,
+    last_context INTEGER,
+    last_size INTEGER
+);
+
+CREATE TABLE communicator (
+    context INTEGER PRIMARY KEY,
+    name TEXT,
+    rank INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    remote_size INTEGER NOT NULL,   -- 0 unless it is an intercommunicator
+    created_site INTEGER,
+    collectives_begun INTEGER NOT NULL,
+    collectives_ended INTEGER NOT NULL,
+    collective_site INTEGER,        -- of the latest begun
+    collective_root INTEGER
+);
+
+CREATE TABLE member (               -- ranks first_rank.. are peers first_peer, + stride, ...
+    context INTEGER NOT NULL,
+    remote INTEGER NOT NULL,        -- 1: of an intercommunicator's remote group
+    first_rank INTEGER NOT NULL,
+    first_peer INTEGER NOT NULL,
+    stride INTEGER NOT NULL,
+    count INTEGER NOT NULL
+);
+
+CREATE TABLE pool (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,             -- shm vbufs, unexpected bytes, unexpected messages
+    setting TEXT,                   -- the variable that sets the limit
+    unit_size INTEGER NOT NULL,
+    size_limit INTEGER,
+    peer_limit INTEGER,             -- credits: the most that one peer may hold
+    allocated INTEGER NOT NULL,
+    in_use INTEGER NOT NULL,
+    peak INTEGER NOT NULL,
+    starvations INTEGER NOT NULL,
+    starved_time INTEGER NOT NULL,  -- over the starvations that have ended
+    starved_since INTEGER,          -- if it is starved now
+    starved_peer INTEGER,           -- of the latest starvation
+    starved_site INTEGER
+);
+
+CREATE TABLE incident (             -- never overwritten
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,          -- of the first, if count is above 1
+    -- gap: `size` messages from number `sequence` on were skipped.
+    -- truncation: `size` bytes came for room of `other_size`.
+    -- fallback.  call-error: `tag` is the error class.  fatal.
+    kind TEXT NOT NULL,
+    site INTEGER,
+    peer_site INTEGER,
+    peer INTEGER,
+    tag INTEGER,
+    context INTEGER,
+    sequence INTEGER,
+    size INTEGER,
+    other_size INTEGER,
+    count INTEGER NOT NULL,
+    text TEXT
+);
+
+CREATE TABLE event (
+    ring TEXT NOT NULL,             -- traffic, state
+    number INTEGER NOT NULL,        -- its place in that ring's order, from 0
+    time INTEGER NOT NULL,          -- good to a few milliseconds
+    -- Traffic: send, receive, rendezvous, collective-begin, collective-step, collective-end.
+    -- State: pool-growth, pool-starved, pool-relieved, connection.
+    kind TEXT NOT NULL,
+    detail TEXT,                    -- the protocol, the pool or the transport
+    site INTEGER,
+    peer INTEGER,
+    tag INTEGER,                    -- or a collective's step, or its root as it begins
+    context INTEGER,
+    sequence INTEGER,               -- low 32 bits of the message's or the collective's number
+    size INTEGER,                   -- bytes sent; steps; units allocated; the eager limit
+    other_size INTEGER              -- room to receive; units in use; nanoseconds starved
+);
+
+CREATE TABLE heartbeat (            -- one row per rank of the node, rewritten every few seconds
+    rank INTEGER PRIMARY KEY,
+    generation INTEGER NOT NULL,    -- the log of this generation was still true at `time`
+    time INTEGER NOT NULL,
+    wall_time INTEGER NOT NULL,
+    drained_at INTEGER,             -- as in `process`, but fresh
+    run_state TEXT NOT NULL,        -- running, sleeping, stopped, gone
+    final INTEGER NOT NULL          -- 1: the recorder has ended in good order
+);

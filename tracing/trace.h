@@ -1,0 +1,107 @@
+/*
+ * How the library writes its board. Callers hold the library lock. Nothing here fails once
+ * trace_start has succeeded: when a table is full, a spare entry that nobody reads is handed out.
+ */
+#ifndef TRACING_TRACE_H
+#define TRACING_TRACE_H
+
+#include "libmpi/base/clock.h"
+#include "libmpi/base/rank_map.h"
+#include "libmpi/base/settings.h"
+#include "tracing/board.h"
+
+extern INTERNAL struct board *board;                            /* NULL before trace_start */
+extern INTERNAL THREAD_LOCAL struct board_thread *trace_thread; /* NULL before its first call */
+
+/* Life cycle. */
+
+/*
+ * Makes the board and, if MV2_TRACE asks, joins this host's recorder, starting it if need be.
+ * A trace folder that cannot be written draws one warning and is no error.
+ */
+int trace_start(const char *job, int rank, int world_size, int local_size);
+/* Names the current stage of start-up. */
+void trace_stage(const char *stage);
+void trace_phase(enum rank_phase phase);
+/* Waits, for a bounded time, until this rank's log shows the board as it is now. */
+void trace_flush(void);
+
+/* Calls. `call` must be a string that lasts. Both are for outermost calls, after trace_start. */
+
+void trace_enter(const char *call, void *return_address);
+void trace_leave(void);
+
+/* The site of the call that this thread is in. */
+static inline site_id trace_site(void)
+{
+    return atomic_load_explicit(&trace_thread->site, memory_order_relaxed);
+}
+
+/* The ledger. */
+
+/* Call before changing the ledger, a queue, or the state of any request. */
+static inline void trace_activity(void)
+{
+    uint64_t activity = atomic_load_explicit(&board->activity, memory_order_relaxed);
+    atomic_store_explicit(&board->activity, activity + 1, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+}
+
+struct board_peer *trace_add_peer(int peer, enum peer_transport transport);
+
+/* `remote` is NULL for an intracommunicator. */
+struct board_communicator *trace_add_communicator(uint64_t context, int rank,
+                                                  const struct rank_map *local,
+                                                  const struct rank_map *remote);
+void trace_name_communicator(struct board_communicator *communicator, const char *name);
+void trace_remove_communicator(struct board_communicator *communicator);
+
+/* Pools. `setting` may be empty. */
+
+struct board_pool *trace_add_pool(const char *name, const char *setting, uint64_t unit_size,
+                                  uint64_t limit);
+void trace_pool_grew(struct board_pool *pool, uint64_t allocated);
+/* Each does nothing if the pool is already in that state. */
+void trace_pool_starved(struct board_pool *pool, int peer);
+void trace_pool_relieved(struct board_pool *pool);
+
+static inline void trace_pool_use(struct board_pool *pool, int64_t change)
+{
+    pool->in_use += (uint64_t)change;
+    if (pool->in_use > pool->peak)
+        pool->peak = pool->in_use;
+}
+
+/* History. */
+
+/* Adds a traffic event, giving it its time, if its subject is traced. */
+static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board_event event)
+{
+    if (!(settings.trace & subject))
+        return;
+    uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
+    event.time = clock_coarse();
+    board->traffic_events[count % BOARD_TRAFFIC_EVENTS] = event;
+    atomic_store_explicit(&board->traffic_count, count + 1, memory_order_release);
+}
+
+/* The same for a state event. */
+void trace_state(enum trace_subject subject, struct board_event event);
+
+/* Keeps an incident, filling in its time, count and text. Does nothing before trace_start. */
+COLD PRINTF_LIKE(2, 3) void trace_incident(struct board_incident incident, const char *format, ...);
+
+/* Snapshots: begin, then the stalled threads and the operations, then end. */
+
+void trace_snapshot_begin(void);
+/* Marks a thread as stalled in this snapshot, and returns its index for its operations. */
+int trace_snapshot_thread(struct board_thread *thread, enum wait_mode mode, bool polling,
+                          int64_t since);
+/* Adds an operation, whose count is ignored; folds it into the one before if they are alike. */
+void trace_snapshot_operation(const struct board_operation *operation);
+void trace_snapshot_end(void);
+
+/* Records the calling thread's stack in its slot. Call it between begin and end. */
+void trace_snapshot_stack(void);
+
+#endif
