@@ -1,0 +1,65 @@
+/*
+ * The blocking collectives. Arguments are in MPI's order and have been checked; those that matter
+ * only at the root may be anything elsewhere. A buffer may be IN_PLACE where MPI allows that.
+ * Each call counts as one collective in the channel's ledger.
+ */
+#ifndef COLL_COLL_H
+#define COLL_COLL_H
+
+#include "libmpi/base/constants.h"
+#include "libmpi/msg/channel.h"
+#include "libmpi/type/op.h"
+
+int coll_barrier(struct channel *channel);
+int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel);
+
+int coll_gather(const void *send_base, int64_t send_count, struct datatype *send_type,
+                void *receive_base, int64_t receive_count, struct datatype *receive_type, int root,
+                struct channel *channel);
+int coll_gatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
+                 void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
+                 struct datatype *receive_type, int root, struct channel *channel);
+
+int coll_scatter(const void *send_base, int64_t send_count, struct datatype *send_type,
+                 void *receive_base, int64_t receive_count, struct datatype *receive_type, int root,
+                 struct channel *channel);
+int coll_scatterv(const void *send_base, const int64_t *send_counts, const int64_t *displacements,
+                  struct datatype *send_type, void *receive_base, int64_t receive_count,
+                  struct datatype *receive_type, int root, struct channel *channel);
+
+int coll_allgather(const void *send_base, int64_t send_count, struct datatype *send_type,
+                   void *receive_base, int64_t receive_count, struct datatype *receive_type,
+                   struct channel *channel);
+int coll_allgatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
+                    void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
+                    struct datatype *receive_type, struct channel *channel);
+
+int coll_alltoall(const void *send_base, int64_t send_count, struct datatype *send_type,
+                  void *receive_base, int64_t receive_count, struct datatype *receive_type,
+                  struct channel *channel);
+int coll_alltoallv(const void *send_base, const int64_t *send_counts,
+                   const int64_t *send_displacements, struct datatype *send_type,
+                   void *receive_base, const int64_t *receive_counts,
+                   const int64_t *receive_displacements, struct datatype *receive_type,
+                   struct channel *channel);
+/* Its displacements are in bytes. */
+int coll_alltoallw(const void *send_base, const int64_t *send_counts,
+                   const int64_t *send_displacements, struct datatype *const *send_types,
+                   void *receive_base, const int64_t *receive_counts,
+                   const int64_t *receive_displacements, struct datatype *const *receive_types,
+                   struct channel *channel);
+
+int coll_reduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
+                struct op *op, int root, struct channel *channel);
+int coll_allreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
+                   struct op *op, struct channel *channel);
+int coll_reduce_scatter(const void *send_base, void *receive_base, const int64_t *receive_counts,
+                        struct datatype *type, struct op *op, struct channel *channel);
+int coll_reduce_scatter_block(const void *send_base, void *receive_base, int64_t receive_count,
+                              struct datatype *type, struct op *op, struct channel *channel);
+int coll_scan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
+              struct op *op, struct channel *channel);
+int coll_exscan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
+                struct op *op, struct channel *channel);
+
+#endif
