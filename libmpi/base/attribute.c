@@ -1,0 +1,196 @@
+/* A list is short, singly linked and newest first. No pointer into it is kept over a callback. */
+#include "libmpi/base/attribute.h"
+
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+
+struct attribute {
+    struct attribute *older;
+    struct keyval *keyval;
+    void *value;
+    bool is_dying; /* its delete callback is running */
+};
+
+static void destroy_keyval(struct object *object)
+{
+    free(container_of(object, struct keyval, object));
+}
+
+int keyval_create(enum keyval_kind kind, struct keyval_callbacks callbacks, struct keyval **keyval)
+{
+    *keyval = malloc(sizeof **keyval);
+    if (!*keyval)
+        return error_no_memory("a keyval");
+    **keyval = (struct keyval){.kind = kind, .callbacks = callbacks};
+    object_init(&(*keyval)->object, destroy_keyval);
+    return 0;
+}
+
+static struct attribute *find(const struct attributes *list, const struct keyval *keyval)
+{
+    struct attribute *attribute = list->newest;
+    while (attribute && attribute->keyval != keyval)
+        attribute = attribute->older;
+    return attribute;
+}
+
+static struct attribute *new_attribute(struct keyval *keyval, void *value)
+{
+    struct attribute *attribute = malloc(sizeof *attribute);
+    if (attribute) {
+        *attribute = (struct attribute){.keyval = keyval, .value = value};
+        object_hold(&keyval->object);
+    }
+    return attribute;
+}
+
+static void free_attribute(struct attribute *attribute)
+{
+    object_release(&attribute->keyval->object);
+    free(attribute);
+}
+
+static void push(struct attributes *list, struct attribute *attribute)
+{
+    attribute->older = list->newest;
+    list->newest = attribute;
+}
+
+static struct attribute *pop(struct attributes *list)
+{
+    struct attribute *attribute = list->newest;
+    if (attribute)
+        list->newest = attribute->older;
+    return attribute;
+}
+
+static void unlink_attribute(struct attributes *list, const struct attribute *attribute)
+{
+    for (struct attribute **link = &list->newest; *link; link = &(*link)->older) {
+        if (*link == attribute) {
+            *link = attribute->older;
+            return;
+        }
+    }
+}
+
+static int call_delete(const struct attribute *attribute, struct object *owner)
+{
+    struct keyval *keyval = attribute->keyval;
+    if (!keyval->callbacks.erase)
+        return 0;
+    return keyval->callbacks.trampolines->erase(keyval, owner, attribute->value);
+}
+
+/* The callback can still read the attribute; only this call may free it. */
+static int delete_attribute(struct attributes *list, struct object *owner,
+                            struct attribute *attribute)
+{
+    attribute->is_dying = true;
+    int error = call_delete(attribute, owner);
+    attribute->is_dying = false;
+    if (error)
+        return error;
+    unlink_attribute(list, attribute);
+    free_attribute(attribute);
+    return 0;
+}
+
+bool attribute_get(const struct attributes *list, const struct keyval *keyval, void **value)
+{
+    const struct attribute *attribute = find(list, keyval);
+    if (attribute)
+        *value = attribute->value;
+    return attribute != NULL;
+}
+
+int attribute_delete(struct attributes *list, struct object *owner, struct keyval *keyval)
+{
+    struct attribute *attribute = find(list, keyval);
+    return attribute && !attribute->is_dying ? delete_attribute(list, owner, attribute) : 0;
+}
+
+int attribute_set(struct attributes *list, struct object *owner, struct keyval *keyval, void *value)
+{
+    struct attribute *attribute = new_attribute(keyval, value);
+    if (!attribute)
+        return error_no_memory("an attribute");
+    int error = attribute_delete(list, owner, keyval);
+    if (error)
+        free_attribute(attribute);
+    else
+        push(list, attribute);
+    return error;
+}
+
+static struct attribute *newest_living(const struct attributes *list)
+{
+    struct attribute *attribute = list->newest;
+    while (attribute && attribute->is_dying)
+        attribute = attribute->older;
+    return attribute;
+}
+
+int attributes_delete_all(struct attributes *list, struct object *owner)
+{
+    for (struct attribute *attribute; (attribute = newest_living(list));)
+        TRY(delete_attribute(list, owner, attribute));
+    return 0;
+}
+
+void attributes_discard(struct attributes *list)
+{
+    for (struct attribute *attribute; (attribute = pop(list));)
+        free_attribute(attribute);
+}
+
+/* Makes a blank attribute for each one that has a copy callback, in the opposite order. */
+static int prepare_copies(const struct attributes *from, struct attributes *blanks)
+{
+    for (const struct attribute *original = from->newest; original; original = original->older) {
+        if (!original->keyval->callbacks.copy)
+            continue;
+        struct attribute *blank = new_attribute(original->keyval, NULL);
+        if (!blank)
+            return error_no_memory("copies of attributes");
+        push(blanks, blank);
+    }
+    return 0;
+}
+
+/* Consumes `blank`. An earlier callback may have deleted the original. */
+static int copy_attribute(struct attribute *blank, const struct attributes *from,
+                          struct object *from_owner, struct attributes *to)
+{
+    struct keyval *keyval = blank->keyval;
+    void *value;
+    bool keep = false;
+    int error = 0;
+    if (attribute_get(from, keyval, &value))
+        error =
+            keyval->callbacks.trampolines->copy(keyval, from_owner, value, &blank->value, &keep);
+    if (keep && !error)
+        push(to, blank);
+    else
+        free_attribute(blank);
+    return error;
+}
+
+int attributes_copy(struct attributes *from, struct object *from_owner, struct attributes *to,
+                    struct object *to_owner)
+{
+    struct attributes blanks = {0};
+    int error = prepare_copies(from, &blanks);
+    while (!error && blanks.newest)
+        error = copy_attribute(pop(&blanks), from, from_owner, to);
+    if (error) {
+        attributes_discard(&blanks);
+        /* The first failure is the one to report, and the duplicate is never seen again. */
+        for (struct attribute *copy; (copy = pop(to));) {
+            call_delete(copy, to_owner);
+            free_attribute(copy);
+        }
+    }
+    return error;
+}
