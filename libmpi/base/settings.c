@@ -1,0 +1,252 @@
+/* Reading settings from the environment, and spelling them out again. */
+#include "libmpi/base/settings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/settings_table.h"
+
+#define BLANKS " \t\r\n"
+
+enum { UNIT_BITS = 10, NOT_FOUND = -1 };
+
+static const char *const flag_words[] = {"0", "1", "no", "yes", "off", "on", "false", "true", NULL};
+static const char *const units[] = {"", "K", "M", "G", "T"};
+
+/* Returns the length of the first `length` characters without the blanks around them. */
+static size_t trim(const char **text, size_t length)
+{
+    while (length > 0 && strchr(BLANKS, (*text)[length - 1]))
+        length--;
+    for (; length > 0 && strchr(BLANKS, **text); length--)
+        ++*text;
+    return length;
+}
+
+static int find_word(const char *const *words, const char *text, size_t length)
+{
+    length = trim(&text, length);
+    for (int index = 0; words[index]; index++)
+        if (strlen(words[index]) == length && strncasecmp(words[index], text, length) == 0)
+            return index;
+    return NOT_FOUND;
+}
+
+static bool parse_flag(const char *text, size_t length, bool *flag)
+{
+    int index = find_word(flag_words, text, length);
+    *flag = index % 2 == 1;
+    return index != NOT_FOUND;
+}
+
+/* The power of 1024 that "", "B", "K", "KB", "KiB" and so on stand for. */
+static int find_unit(const char *text)
+{
+    static const char *const endings[] = {"", "B", "iB", NULL};
+    for (int power = 1; power < (int)ARRAY_LENGTH(units); power++)
+        if (strncasecmp(text, units[power], 1) == 0)
+            return find_word(endings, text + 1, strlen(text + 1)) == NOT_FOUND ? NOT_FOUND : power;
+    return !text[0] || strcasecmp(text, "B") == 0 ? 0 : NOT_FOUND;
+}
+
+static bool parse_number(const struct setting *setting, const char *text, int64_t *number)
+{
+    char *end;
+    errno = 0;
+    long long digits = strtoll(text, &end, 10);
+    if (end == text || errno)
+        return false;
+    int power = find_unit(end + strspn(end, BLANKS));
+    return power != NOT_FOUND &&
+           !__builtin_mul_overflow(digits, INT64_C(1) << (UNIT_BITS * power), number) &&
+           *number >= setting->minimum && *number <= setting->maximum;
+}
+
+/* Subjects narrow an "on" that stands beside them, and contradict an "off". */
+static bool parse_subjects(const struct setting *setting, const char *text, unsigned *subjects)
+{
+    bool flag, on = false, off = false;
+    *subjects = 0;
+    while (*text) {
+        size_t length = strcspn(text, ",");
+        int index = find_word(setting->words, text, length);
+        if (index != NOT_FOUND)
+            *subjects |= 1U << index;
+        else if (parse_flag(text, length, &flag))
+            *(flag ? &on : &off) = true;
+        else
+            return false;
+        text += length + (text[length] == ',');
+    }
+    if (on && !*subjects)
+        *subjects = SUBJECT_ALL;
+    return !(off && *subjects);
+}
+
+static bool parse(const struct setting *setting, const char *text)
+{
+    switch (setting->type) {
+    case SETTING_FLAG:
+        return parse_flag(text, strlen(text), setting->field);
+    case SETTING_COUNT:
+    case SETTING_SIZE:
+        return parse_number(setting, text, setting->field);
+    case SETTING_CHOICE:
+        *(int *)setting->field = find_word(setting->words, text, strlen(text));
+        return *(int *)setting->field != NOT_FOUND;
+    case SETTING_SUBJECTS:
+        return parse_subjects(setting, text, setting->field);
+    case SETTING_TEXT:
+        break;
+    }
+    return false;
+}
+
+PRINTF_LIKE(2, 3) static void append(char text[SETTING_TEXT_SIZE], const char *format, ...)
+{
+    size_t length = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + length, SETTING_TEXT_SIZE - length, format, arguments);
+    va_end(arguments);
+}
+
+static void append_number(char text[SETTING_TEXT_SIZE], enum setting_type type, int64_t number)
+{
+    size_t power = 0;
+    while (type == SETTING_SIZE && number != 0 && number % (1 << UNIT_BITS) == 0 &&
+           power + 1 < ARRAY_LENGTH(units)) {
+        number >>= UNIT_BITS;
+        power++;
+    }
+    append(text, "%" PRId64 "%s", number, units[power]);
+}
+
+static void append_words(char text[SETTING_TEXT_SIZE], const char *const *words, unsigned chosen,
+                         const char *separator)
+{
+    const char *before = "";
+    for (int index = 0; words[index]; index++) {
+        if (chosen & 1U << index) {
+            append(text, "%s%s", before, words[index]);
+            before = separator;
+        }
+    }
+}
+
+void setting_describe_values(const struct setting *setting, char text[SETTING_TEXT_SIZE])
+{
+    text[0] = '\0';
+    switch (setting->type) {
+    case SETTING_FLAG:
+        append(text, "0, 1, no, yes, off, on, false or true");
+        break;
+    case SETTING_COUNT:
+    case SETTING_SIZE:
+        append(text, "a whole %s from ", setting->type == SETTING_SIZE ? "size" : "number");
+        append_number(text, setting->type, setting->minimum);
+        append(text, " to ");
+        append_number(text, setting->type, setting->maximum);
+        break;
+    case SETTING_CHOICE:
+        append(text, "one of ");
+        append_words(text, setting->words, ~0U, ", ");
+        break;
+    case SETTING_SUBJECTS:
+        append(text, "0, 1, or any of ");
+        append_words(text, setting->words, ~0U, ", ");
+        append(text, " joined by commas");
+        break;
+    case SETTING_TEXT:
+        append(text, "text");
+        break;
+    }
+}
+
+static int refuse(const struct setting *setting, const char *value)
+{
+    char legal[SETTING_TEXT_SIZE];
+    setting_describe_values(setting, legal);
+    return error_new(ERR_ARG, "%s is \"%.100s\", but must be %s", setting->name, value, legal);
+}
+
+/* A copy of the variable's value without blanks around it, or of the default if that is empty. */
+static char *copy_value(const struct setting *setting)
+{
+    const char *value = getenv(setting->name);
+    size_t length = value ? trim(&value, strlen(value)) : 0;
+    return length > 0 ? strndup(value, length) : strdup(setting->default_value);
+}
+
+static int load(const struct setting *setting)
+{
+    char *value = copy_value(setting);
+    if (!value)
+        return error_no_memory(setting->name);
+    int error = 0;
+    if (setting->type == SETTING_TEXT) {
+        const char **field = setting->field;
+        free((char *)*field);
+        *field = NULL;
+        if (value[0]) {
+            *field = value;
+            return 0;
+        }
+    } else {
+        bool is_alias = setting->alias.theirs && strcmp(value, setting->alias.theirs) == 0;
+        if (!parse(setting, is_alias ? setting->alias.ours : value))
+            error = refuse(setting, value);
+    }
+    free(value);
+    return error;
+}
+
+int settings_load(void)
+{
+    for (const struct setting *setting = settings_table; setting->name; setting++)
+        TRY(load(setting));
+    return 0;
+}
+
+/* The result may lie in `room`. */
+static const char *spell(const struct setting *setting, char room[SETTING_TEXT_SIZE])
+{
+    room[0] = '\0';
+    switch (setting->type) {
+    case SETTING_FLAG:
+        return flag_words[*(bool *)setting->field];
+    case SETTING_COUNT:
+    case SETTING_SIZE:
+        append_number(room, setting->type, *(int64_t *)setting->field);
+        break;
+    case SETTING_CHOICE:
+        return setting->words[*(int *)setting->field];
+    case SETTING_SUBJECTS: {
+        unsigned subjects = *(unsigned *)setting->field;
+        if (subjects == 0 || subjects == SUBJECT_ALL)
+            return flag_words[subjects != 0];
+        append_words(room, setting->words, subjects, ",");
+        break;
+    }
+    case SETTING_TEXT:
+        if (*(const char **)setting->field)
+            return *(const char **)setting->field;
+        break;
+    }
+    return room;
+}
+
+void settings_each(void (*visit)(const char *name, const char *value, bool is_default, void *data),
+                   void *data)
+{
+    for (const struct setting *setting = settings_table; setting->name; setting++) {
+        char room[SETTING_TEXT_SIZE];
+        const char *value = spell(setting, room);
+        visit(setting->name, value, strcmp(value, setting->default_value) == 0, data);
+    }
+}

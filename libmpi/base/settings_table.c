@@ -1,0 +1,66 @@
+/* Every setting. A test holds docs/settings.md to this table. */
+#include "libmpi/base/settings_table.h"
+
+#define KIB INT64_C(1024)
+#define MIB (KIB * KIB)
+#define GIB (KIB * MIB)
+#define TIB (KIB * GIB)
+
+/* In the order of their enumerations in settings.h. */
+static const char *const subjects[] = {"p2p", "rndv", "coll", "rma", "io", "vbuf", "qp", NULL};
+static const char *const protocols[] = {"auto", "RGET", "RPUT", "R3", NULL};
+static const char *const policies[] = {"hybrid", "bunch", "scatter", NULL};
+static const char *const levels[] = {"core", "socket", "numanode", NULL};
+
+struct settings settings;
+
+const struct setting settings_table[] = {
+    {"MV2_TRACE", SETTING_SUBJECTS, &settings.trace, "0", .words = subjects,
+     .help = "Write a log for each rank; subjects narrow the history that is kept"},
+    {"MV2_TRACE_DIR", SETTING_TEXT, &settings.trace_dir, "./mvtrace",
+     .help = "Folder in which each traced job makes a folder of its own"},
+    {"MV2_TRACE_MAX_SIZE", SETTING_SIZE, &settings.trace_max_size, "16M", 256 * KIB, TIB,
+     .help = "Cap on one rank's log and history"},
+    {"MV2_FAULT", SETTING_TEXT, &settings.fault, "",
+     .help = "Faults to inject, for tests and fire drills"},
+
+    {"MV2_VBUF_TOTAL_SIZE", SETTING_SIZE, &settings.vbuf_total_size, "16K", 256, 16 * MIB,
+     .help = "Size of one vbuf"},
+    {"MV2_VBUF_MAX", SETTING_COUNT, &settings.vbuf_max, "512", 1, INT32_MAX, .alias = {"-1", "512"},
+     .help = "Most vbufs that one rank may have; a sender that needs more waits"},
+    {"MV2_VBUF_POOL_SIZE", SETTING_COUNT, &settings.vbuf_pool_size, "16", 1, INT32_MAX,
+     .help = "Vbufs that a rank starts with"},
+    {"MV2_VBUF_SECONDARY_POOL_SIZE", SETTING_COUNT, &settings.vbuf_secondary_pool_size, "16", 1,
+     INT32_MAX, .help = "Vbufs added when the pool runs dry"},
+    {"MV2_UNEXPECTED_MAX_SIZE", SETTING_SIZE, &settings.unexpected_max_size, "64M", 0, TIB,
+     .help =
+         "Payload that a rank keeps for messages not yet received; past it only envelopes come"},
+
+    {"MV2_SMP_EAGERSIZE", SETTING_SIZE, &settings.smp_eagersize, "32K", 0, GIB,
+     .help = "Size at which messages within a host change from eager to rendezvous"},
+    {"MV2_SMP_RNDV_PROTOCOL", SETTING_CHOICE, &settings.smp_rndv_protocol, "auto",
+     .words = protocols,
+     .help = "Who moves a large message: the receiver (RGET), the sender (RPUT) or vbufs (R3)"},
+    {"MV2_SMP_USE_CMA", SETTING_FLAG, &settings.smp_use_cma, "1",
+     .help = "Copy large messages once, by cross-memory attach; if it is refused, R3 is used"},
+    {"MV2_R3_THRESHOLD", SETTING_SIZE, &settings.r3_threshold, "4K", 0, TIB,
+     .help = "Rendezvous messages up to this size go by R3"},
+
+    {"MV2_USE_BLOCKING", SETTING_FLAG, &settings.use_blocking, "0",
+     .help = "Prefer sleeping to spinning while waiting"},
+    {"MV2_SPIN_COUNT", SETTING_COUNT, &settings.spin_count, "5000", 0, INT32_MAX,
+     .help = "Polls in vain before a waiting rank sleeps"},
+
+    {"MV2_ENABLE_AFFINITY", SETTING_FLAG, &settings.enable_affinity, "1",
+     .help = "Bind ranks to processors"},
+    {"MV2_CPU_MAPPING", SETTING_TEXT, &settings.cpu_mapping, "",
+     .help = "Processors for each rank of a host, in place of a policy"},
+    {"MV2_CPU_BINDING_POLICY", SETTING_CHOICE, &settings.cpu_binding_policy, "hybrid",
+     .words = policies, .help = "How ranks are placed"},
+    {"MV2_CPU_BINDING_LEVEL", SETTING_CHOICE, &settings.cpu_binding_level, "core", .words = levels,
+     .help = "The unit that a rank is bound to"},
+    {"MV2_SHOW_CPU_BINDING", SETTING_FLAG, &settings.show_cpu_binding, "0", .alias = {"2", "1"},
+     .help = "Each rank prints its processors at start"},
+
+    {.name = NULL},
+};

@@ -1,0 +1,41 @@
+/* How a setting is described. Only the files that implement settings.h need this. */
+#ifndef BASE_SETTINGS_TABLE_H
+#define BASE_SETTINGS_TABLE_H
+
+#include "libmpi/base/settings.h"
+
+#define SETTING_PREFIX "MV2_"
+
+/* Each implies the C type of its field in `struct settings`. */
+enum setting_type {
+    SETTING_FLAG,     /* bool */
+    SETTING_COUNT,    /* int64_t */
+    SETTING_SIZE,     /* int64_t */
+    SETTING_CHOICE,   /* int: the index of one of `words` */
+    SETTING_SUBJECTS, /* unsigned: a flag, or bit n for each word n of a list */
+    SETTING_TEXT,     /* const char * */
+};
+
+struct setting {
+    const char *name;
+    enum setting_type type;
+    void *field;
+    const char *default_value; /* spelt as settings_each spells it; empty for no text */
+    int64_t minimum, maximum;
+    const char *const *words; /* ends with NULL */
+    /* A value that MVAPICH2 takes and the type does not, and ours that stands for it. */
+    struct {
+        const char *theirs, *ours;
+    } alias;
+    const char *help;
+};
+
+/* Ends with a row that has no name. */
+extern INTERNAL const struct setting settings_table[];
+
+enum { SETTING_TEXT_SIZE = 160 };
+
+/* The values that a setting takes, as a phrase. */
+void setting_describe_values(const struct setting *setting, char text[SETTING_TEXT_SIZE]);
+
+#endif
