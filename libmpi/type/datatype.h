@@ -2,7 +2,35 @@
 #ifndef TYPE_DATATYPE_H
 #define TYPE_DATATYPE_H
 
-#include "libmpi/base/object.h"
+#include "libmpi/base/attribute.h"
+#include "libmpi/type/typemap.h"
+
+enum { TYPE_NAME_SIZE = 128 };
+
+/* Numbered as in the MPICH ABI. */
+enum combiner {
+    COMBINER_NAMED = 1,
+    COMBINER_DUP = 2,
+    COMBINER_CONTIGUOUS = 3,
+    COMBINER_VECTOR = 4,
+    COMBINER_HVECTOR = 6,
+    COMBINER_INDEXED = 7,
+    COMBINER_HINDEXED = 9,
+    COMBINER_INDEXED_BLOCK = 10,
+    COMBINER_STRUCT = 12,
+    COMBINER_SUBARRAY = 13,
+    COMBINER_DARRAY = 14,
+    COMBINER_RESIZED = 18,
+    COMBINER_HINDEXED_BLOCK = 19,
+};
+
+/* A constructor's arguments, in the order in which MPI_Type_get_contents returns them. */
+struct type_recipe {
+    enum combiner combiner;
+    int64_t integer_count, address_count, type_count;
+    int64_t *integers, *addresses;
+    struct datatype **types; /* each is held */
+};
 
 struct datatype {
     struct object object;
@@ -11,7 +39,26 @@ struct datatype {
     int64_t true_lower_bound, true_extent;
     bool dense; /* any number of items are one run of bytes, in order, from true_lower_bound */
     bool committed;
+
+    int arithmetic; /* of a predefined type: see kernels.h */
+    struct typemap map;
+    struct type_recipe recipe;
+    struct segment *segments;     /* what map.shape points to, apart from older types' shapes */
+    struct datatype *next_doomed; /* used while types are destroyed */
+    struct attributes attributes;
+    char name[TYPE_NAME_SIZE];
 };
+
+static inline bool type_is_predefined(const struct datatype *type)
+{
+    return type->recipe.combiner == COMBINER_NAMED;
+}
+
+/* For messages. */
+static inline const char *type_label(const struct datatype *type)
+{
+    return type->name[0] ? type->name : "an unnamed datatype";
+}
 
 /* For the core's own messages. */
 extern INTERNAL struct datatype *const type_byte, *const type_int, *const type_int64;
@@ -31,5 +78,11 @@ void type_unpack(void *base, int64_t count, const struct datatype *type, int64_t
 /* As a message from one buffer to the other would: copies what fits, then fails if some did not. */
 int type_copy(const void *from, int64_t from_count, const struct datatype *from_type, void *to,
               int64_t to_count, const struct datatype *to_type);
+
+/* The basic elements in the first bytes of a buffer's packed form; UNDEFINED if one is cut. */
+int64_t type_elements_in(const struct datatype *type, int64_t bytes);
+
+/* The reverse: how many packed bytes the first basic elements take. */
+int type_bytes_of_elements(const struct datatype *type, int64_t elements, int64_t *bytes);
 
 #endif

@@ -1,0 +1,188 @@
+/* The life of a derived datatype, and the constructors that repeat or list older types. */
+#include "libmpi/type/derived.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/type/array.h"
+
+int type_recipe_allocate(struct type_recipe *recipe)
+{
+    int64_t numbers = recipe->integer_count + recipe->address_count;
+    recipe->integers = calloc(numbers + 1, sizeof *recipe->integers);
+    recipe->types = calloc(recipe->type_count + 1, sizeof *recipe->types);
+    if (!recipe->integers || !recipe->types) {
+        type_recipe_discard(recipe);
+        return error_no_memory("a datatype");
+    }
+    recipe->addresses = recipe->integers + recipe->integer_count;
+    return 0;
+}
+
+void type_recipe_discard(struct type_recipe *recipe)
+{
+    free(recipe->integers);
+    free(recipe->types);
+}
+
+/* Types that die with this one wait in a list, since recursion would be as deep as the nesting. */
+static void destroy(struct object *object)
+{
+    static struct datatype *doomed;
+    static bool destroying;
+
+    struct datatype *type = container_of(object, struct datatype, object);
+    type->next_doomed = doomed;
+    doomed = type;
+    if (destroying)
+        return;
+
+    destroying = true;
+    while ((type = doomed)) {
+        doomed = type->next_doomed;
+        for (int64_t index = 0; index < type->recipe.type_count; index++)
+            object_release(&type->recipe.types[index]->object);
+        attributes_discard(&type->attributes);
+        type_recipe_discard(&type->recipe);
+        free(type->segments);
+        free(type);
+    }
+    destroying = false;
+}
+
+static struct typemap items_of(const struct datatype *old, int64_t count)
+{
+    struct typemap map = old->map;
+    typemap_repeat(&map, &old->map.shape, count, old->extent);
+    return map;
+}
+
+static int build_vector(struct datatype *type)
+{
+    const struct type_recipe *recipe = &type->recipe;
+    int64_t count = recipe->integers[0], length = recipe->integers[1];
+    type->segments = malloc(sizeof *type->segments);
+    if (!type->segments)
+        return error_no_memory("a datatype");
+
+    type->map = items_of(recipe->types[0], length);
+    int64_t stride = 0;
+    if (count > 1 && length > 0)
+        stride = recipe->combiner == COMBINER_HVECTOR
+                     ? recipe->addresses[0]
+                     : typemap_multiply(&type->map, recipe->integers[2], recipe->types[0]->extent);
+    *type->segments = type->map.shape;
+    typemap_repeat(&type->map, type->segments, count, stride);
+    return 0;
+}
+
+/* One block of a struct or of any of the indexed types. */
+static int block_of(const struct type_recipe *recipe, int64_t index, struct typemap *block)
+{
+    enum combiner combiner = recipe->combiner;
+    bool one_length = combiner == COMBINER_INDEXED_BLOCK || combiner == COMBINER_HINDEXED_BLOCK;
+    const struct datatype *old = recipe->types[combiner == COMBINER_STRUCT ? index : 0];
+    int64_t length = recipe->integers[one_length ? 1 : 1 + index];
+    if (length < 0)
+        return error_new(ERR_ARG, "block %" PRId64 " has length %" PRId64 "; it must be 0 or more",
+                         index, length);
+
+    *block = items_of(old, length);
+    if (length == 0)
+        return 0;
+    if (recipe->address_count > 0) {
+        typemap_shift(block, recipe->addresses[index]);
+    } else {
+        const int64_t *places = &recipe->integers[one_length ? 2 : 1 + recipe->integers[0]];
+        typemap_shift(block, typemap_multiply(block, places[index], old->extent));
+    }
+    return 0;
+}
+
+static int build_blocks(struct datatype *type)
+{
+    int64_t count = type->recipe.integers[0];
+    type->segments = calloc(count + 1, sizeof *type->segments);
+    if (!type->segments)
+        return error_no_memory("a datatype");
+
+    for (int64_t index = 0; index < count; index++) {
+        struct typemap block;
+        TRY(block_of(&type->recipe, index, &block));
+        typemap_append(&type->map, &block);
+        type->segments[index] = block.shape;
+    }
+    if (type->map.overflowed)
+        return 0;
+
+    int64_t length = segments_merge(type->segments, count);
+    struct segment *smaller = realloc(type->segments, (length + 1) * sizeof *smaller);
+    if (smaller)
+        type->segments = smaller;
+    type->map.shape = segments_join(type->segments, length);
+    return 0;
+}
+
+static int build_map(struct datatype *type)
+{
+    const struct type_recipe *recipe = &type->recipe;
+    switch (recipe->combiner) {
+    case COMBINER_DUP:
+        type->map = recipe->types[0]->map;
+        type->committed = recipe->types[0]->committed;
+        return 0;
+    case COMBINER_RESIZED:
+        type->map = recipe->types[0]->map;
+        typemap_resize(&type->map, recipe->addresses[0], recipe->addresses[1]);
+        return 0;
+    case COMBINER_CONTIGUOUS:
+        type->map = items_of(recipe->types[0], recipe->integers[0]);
+        return 0;
+    case COMBINER_VECTOR:
+    case COMBINER_HVECTOR:
+        return build_vector(type);
+    case COMBINER_SUBARRAY:
+        return build_subarray(type);
+    case COMBINER_DARRAY:
+        return build_darray(type);
+    default:
+        return build_blocks(type);
+    }
+}
+
+static int build(struct datatype *type)
+{
+    struct typemap *map = &type->map;
+    TRY(build_map(type));
+    typemap_bounds(map, &type->lower_bound, &type->extent);
+    if (map->overflowed)
+        return error_new(ERR_ARG, "the new datatype's size or bounds would pass %" PRId64 " bytes",
+                         INT64_MAX);
+
+    type->size = map->size;
+    type->true_lower_bound = map->data.low;
+    type->true_extent = map->data.high - map->data.low;
+    type->dense = map->size == 0 || (segment_is_one_run(&map->shape) && type->extent == map->size);
+    return 0;
+}
+
+int type_create(struct type_recipe *recipe, struct datatype **type)
+{
+    struct datatype *created = calloc(1, sizeof *created);
+    if (!created) {
+        type_recipe_discard(recipe);
+        return error_no_memory("a datatype");
+    }
+    object_init(&created->object, destroy);
+    created->recipe = *recipe;
+    for (int64_t index = 0; index < recipe->type_count; index++)
+        object_hold(&recipe->types[index]->object);
+
+    int error = build(created);
+    if (error)
+        destroy(&created->object);
+    else
+        *type = created;
+    return error;
+}
