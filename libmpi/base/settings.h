@@ -38,6 +38,8 @@ struct settings {
     bool smp_use_cma;
     int64_t r3_threshold;
 
+    const char *coll_algorithm;
+
     bool use_blocking;
     int64_t spin_count;
 

@@ -46,6 +46,9 @@ const struct setting settings_table[] = {
     {"MV2_R3_THRESHOLD", SETTING_SIZE, &settings.r3_threshold, "4K", 0, TIB,
      .help = "Rendezvous messages up to this size go by R3"},
 
+    {"MV2_COLL_ALGORITHM", SETTING_TEXT, &settings.coll_algorithm, "",
+     .help = "Algorithms to use where they apply, such as allreduce:ring,bcast:binomial"},
+
     {"MV2_USE_BLOCKING", SETTING_FLAG, &settings.use_blocking, "0",
      .help = "Prefer sleeping to spinning while waiting"},
     {"MV2_SPIN_COUNT", SETTING_COUNT, &settings.spin_count, "5000", 0, INT32_MAX,

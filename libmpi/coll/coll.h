@@ -10,6 +10,10 @@
 #include "libmpi/msg/channel.h"
 #include "libmpi/type/op.h"
 
+/* Reads this layer's settings; a bad one is an error that names it. */
+int coll_start(void);
+void coll_finish(void);
+
 int coll_barrier(struct channel *channel);
 int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel);
 

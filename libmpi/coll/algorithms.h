@@ -1,0 +1,92 @@
+/*
+ * A collective call, and the algorithms that turn one into a schedule. Each works for any number
+ * of ranks and any counts, unless its row in selection.c states a precondition.
+ */
+#ifndef COLL_ALGORITHMS_H
+#define COLL_ALGORITHMS_H
+
+#include "libmpi/coll/schedule.h"
+
+enum collective {
+    COLLECTIVE_BARRIER,
+    COLLECTIVE_BCAST,
+    COLLECTIVE_GATHER,
+    COLLECTIVE_GATHERV,
+    COLLECTIVE_SCATTER,
+    COLLECTIVE_SCATTERV,
+    COLLECTIVE_ALLGATHER,
+    COLLECTIVE_ALLGATHERV,
+    COLLECTIVE_ALLTOALL,
+    COLLECTIVE_ALLTOALLV,
+    COLLECTIVE_ALLTOALLW,
+    COLLECTIVE_REDUCE,
+    COLLECTIVE_ALLREDUCE,
+    COLLECTIVE_REDUCE_SCATTER,
+    COLLECTIVE_REDUCE_SCATTER_BLOCK,
+    COLLECTIVE_SCAN,
+    COLLECTIVE_EXSCAN,
+    COLLECTIVE_COUNT,
+};
+
+/* IN_PLACE has been replaced by the memory that it stands for. */
+struct call {
+    enum collective collective;
+    int rank, size;
+    int root; /* or NO_ROOT */
+    bool in_place;
+    struct op *op;
+    /*
+     * The same on every rank: the bytes in a broadcast, in a reduction's input, or in all the
+     * blocks that one rank sends or receives. 0 where the ranks cannot know it.
+     */
+    int64_t bytes;
+
+    /* What this rank gives and gets, if that is one buffer. A broadcast has only `output`. */
+    struct buffer input, output;
+    /* The same, if it is a block for each rank. A reduce-scatter has its input in both forms. */
+    struct blocks inputs, outputs;
+};
+
+typedef void algorithm_builder(struct schedule *schedule, const struct call *call);
+
+/* The rank that lies `distance` places after `rank` on a ring; -size <= distance <= size. */
+static inline int ring_rank(const struct call *call, int rank, int distance)
+{
+    int64_t sum = (int64_t)rank + distance;
+    return (int)(sum < 0 ? sum + call->size : sum >= call->size ? sum - call->size : sum);
+}
+
+/* binomial.c */
+algorithm_builder bcast_binomial, bcast_scatter_ring, gather_binomial, scatter_binomial,
+    reduce_binomial;
+
+/* bruck.c */
+algorithm_builder barrier_dissemination, allgather_bruck, alltoall_bruck;
+
+/* butterfly.c */
+algorithm_builder allgather_recursive_doubling, allreduce_recursive_doubling,
+    allreduce_recursive_halving, reduce_recursive_halving, reduce_scatter_recursive_halving;
+
+/* direct.c */
+algorithm_builder gather_linear, scatter_linear, alltoall_pairwise, alltoall_swap;
+
+/* prefix.c; each also builds the exclusive scan. */
+algorithm_builder scan_recursive_doubling, scan_pipeline;
+
+/* ring.c */
+algorithm_builder allgather_ring, allreduce_ring, reduce_scatter_ring;
+
+/*
+ * Gives every rank all the blocks, of which each begins with its own. If the call has a root, that
+ * has them all already, and blocks are numbered from it.
+ */
+void ring_circulate(struct schedule *schedule, const struct call *call,
+                    const struct blocks *blocks);
+
+/* packing.c. The packed form has all the blocks end to end, beginning with block `first`. */
+void pack_blocks(struct schedule *schedule, const struct call *call, const struct blocks *blocks,
+                 int first, struct buffer packed);
+void unpack_blocks(struct schedule *schedule, const struct call *call, const struct blocks *blocks,
+                   int first, struct buffer packed);
+
+#endif

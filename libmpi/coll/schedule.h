@@ -1,0 +1,108 @@
+/*
+ * A schedule is one rank's part in a collective: a list of actions, divided into steps. A step's
+ * actions begin in order, once every message of the step before is complete. Copies and reductions
+ * are over as soon as they begin, so later actions of the same step may use their results.
+ *
+ * Building does not touch the caller's buffers, and running changes nothing that building decided,
+ * so a complete schedule can be started again. Building cannot fail either: a lack of memory is
+ * remembered, and becomes the outcome of each run.
+ */
+#ifndef COLL_SCHEDULE_H
+#define COLL_SCHEDULE_H
+
+#include "libmpi/coll/buffer.h"
+#include "libmpi/msg/progress.h"
+#include "libmpi/msg/request.h"
+#include "libmpi/type/op.h"
+
+enum { NO_ROOT = -1, SCHEDULE_SCRATCH_AREAS = 4 };
+
+enum action_kind { ACTION_SEND, ACTION_RECEIVE, ACTION_COPY, ACTION_REDUCE };
+
+struct action {
+    uint8_t kind; /* enum action_kind */
+    bool ends_step;
+    int peer;             /* a rank of the channel */
+    struct buffer buffer; /* what is sent, or written to; its type is held */
+    union {
+        struct request *request; /* of a message that has begun and is not yet collected */
+        struct buffer source;    /* of a copy or reduction; its type is held */
+    };
+};
+
+struct scratch_area {
+    void *memory;
+    size_t size;
+};
+
+struct schedule {
+    struct request request; /* release it to free the schedule */
+    struct progress_task task;
+
+    struct op *op; /* held; may be NULL */
+    int root;
+    bool accepts_short; /* less data than expected is no error */
+    int build_error;
+    bool step_has_messages; /* of the step being built */
+    int step_count;
+    int action_count;
+    int scratch_count;
+
+    /* The current run. Actions from `collected` up to `begun` may be in flight. */
+    uint64_t number;
+    int step; /* from 1 */
+    int collected, begun;
+    uint64_t described_in; /* a snapshot's serial */
+
+    /* Memory that outlives the schedule, for the next one to use. */
+    struct action *actions;
+    int action_capacity;
+    struct scratch_area scratch[SCHEDULE_SCRATCH_AREAS];
+    struct schedule *next_spare;
+};
+
+static inline bool action_is_message(const struct action *action)
+{
+    return action->kind == ACTION_SEND || action->kind == ACTION_RECEIVE;
+}
+
+/* Building (schedule_build.c). */
+
+/* Returns NULL when memory has run out. */
+struct schedule *schedule_new(struct channel *channel, struct op *op, int root);
+
+/* An empty message is left out, at both ends, so that neither rank waits for the other. */
+void schedule_send(struct schedule *schedule, struct buffer buffer, int destination);
+void schedule_receive(struct schedule *schedule, struct buffer buffer, int source);
+/* Empty messages that do travel. */
+void schedule_signal(struct schedule *schedule, int destination, int source);
+
+/* Copying a buffer to itself does nothing. */
+void schedule_copy(struct schedule *schedule, struct buffer from, struct buffer to);
+/* inout = in op inout. Both have the same count and type. */
+void schedule_reduce(struct schedule *schedule, struct buffer in, struct buffer inout);
+
+/* What follows waits for the messages added so far. */
+void schedule_end_step(struct schedule *schedule);
+
+/* Memory that lasts as long as the schedule. Its base is not usable after a build error. */
+struct buffer schedule_scratch(struct schedule *schedule, int64_t count, struct datatype *type);
+
+/* Ends the last step. */
+void schedule_seal(struct schedule *schedule);
+
+/* Frees the memory that is kept for future schedules. */
+void schedule_free_spares(void);
+
+/* Running (schedule_run.c). */
+
+extern INTERNAL const struct request_class schedule_class;
+
+/*
+ * Begins the channel's next collective and takes it as far as it goes without waiting; the progress
+ * engine does the rest. The first failure is left in the request's status, and stops nothing,
+ * because other ranks depend on the remaining steps.
+ */
+void schedule_start(struct schedule *schedule);
+
+#endif

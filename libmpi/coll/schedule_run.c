@@ -1,0 +1,200 @@
+/* Running schedules, and showing on the board how far they have come. */
+#include <inttypes.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/coll/schedule.h"
+#include "libmpi/msg/message.h"
+#include "tracing/trace.h"
+
+static void trace_event(const struct schedule *schedule, enum event_kind kind, int tag)
+{
+    trace_traffic(SUBJECT_COLL, (struct board_event){.kind = kind,
+                                                     .site = schedule->request.site,
+                                                     .peer = -1,
+                                                     .tag = tag,
+                                                     .sequence = (uint32_t)schedule->number,
+                                                     .size = (uint64_t)schedule->step_count,
+                                                     .other = schedule->request.channel->context});
+}
+
+static void keep_first_error(struct schedule *schedule, int error)
+{
+    if (unlikely(error) && !schedule->request.status.error)
+        schedule->request.status.error = error;
+}
+
+static void copy(struct schedule *schedule, struct buffer from, struct buffer to)
+{
+    int64_t sent = buffer_bytes(from), expected = buffer_bytes(to);
+    int error = type_copy(from.base, from.count, from.type, to.base, to.count, to.type);
+    if (unlikely(sent > expected || (sent < expected && !schedule->accepts_short)))
+        error = error_new(sent > expected ? ERR_TRUNCATE : ERR_COUNT,
+                          "this rank sends itself %" PRId64 " bytes but expects %" PRId64
+                          ": its send and receive counts and datatypes must describe equal amounts",
+                          sent, expected);
+    keep_first_error(schedule, error);
+}
+
+static void begin_action(struct schedule *schedule, struct action *action)
+{
+    struct buffer buffer = action->buffer;
+    struct channel *channel = schedule->request.channel;
+    int tag = (int)(schedule->number & TAG_LIMIT);
+    switch ((enum action_kind)action->kind) {
+    case ACTION_SEND:
+        keep_first_error(schedule, message_collective_send(
+                                       buffer.base, buffer.count, buffer.type, action->peer, tag,
+                                       channel, schedule->request.site, &action->request));
+        break;
+    case ACTION_RECEIVE:
+        keep_first_error(schedule, message_collective_receive(
+                                       buffer.base, buffer.count, buffer.type, action->peer, tag,
+                                       channel, schedule->request.site, &action->request));
+        break;
+    case ACTION_COPY:
+        copy(schedule, action->source, buffer);
+        break;
+    case ACTION_REDUCE:
+        op_apply(schedule->op, action->source.base, buffer.base, buffer.count, buffer.type);
+        break;
+    }
+}
+
+static void begin_step(struct schedule *schedule)
+{
+    trace_activity();
+    schedule->step++;
+    trace_event(schedule, EVENT_COLLECTIVE_STEP, schedule->step);
+    struct action *action;
+    do {
+        action = &schedule->actions[schedule->begun++];
+        begin_action(schedule, action);
+    } while (!action->ends_step);
+}
+
+/* The message may be a piece of the user's buffer, or hold several ranks' data. */
+static int outcome_of_receive(const struct schedule *schedule, const struct action *action)
+{
+    const struct status *status = &action->request->status;
+    int64_t expected = buffer_bytes(action->buffer);
+    if (unlikely(error_class_of(status->error) == ERR_TRUNCATE))
+        return error_new(ERR_TRUNCATE,
+                         "rank %d of the communicator sent more than the %" PRId64
+                         " bytes expected from it: the ranks' counts or datatypes disagree",
+                         action->peer, expected);
+    if (unlikely(status->size < expected) && !status->error && !schedule->accepts_short)
+        return error_new(ERR_COUNT,
+                         "rank %d of the communicator sent %" PRId64 " bytes where %" PRId64
+                         " were expected from it: the ranks' counts or datatypes disagree",
+                         action->peer, status->size, expected);
+    return status->error;
+}
+
+/* Retires the current step's messages, in order, and says whether that was all of them. */
+static bool collect_step(struct schedule *schedule)
+{
+    for (; schedule->collected < schedule->begun; schedule->collected++) {
+        struct action *action = &schedule->actions[schedule->collected];
+        if (!action_is_message(action) || !action->request)
+            continue;
+        if (!action->request->complete)
+            return false;
+        keep_first_error(schedule, action->kind == ACTION_RECEIVE
+                                       ? outcome_of_receive(schedule, action)
+                                       : action->request->status.error);
+        request_retire(action->request);
+        action->request = NULL;
+    }
+    return true;
+}
+
+/* Says whether the last step is over. */
+static bool run_steps(struct schedule *schedule)
+{
+    while (collect_step(schedule)) {
+        if (schedule->step == schedule->step_count)
+            return true;
+        begin_step(schedule);
+    }
+    return false;
+}
+
+static void finish(struct schedule *schedule)
+{
+    trace_activity();
+    schedule->request.channel->ledger->collectives_ended++;
+    trace_event(schedule, EVENT_COLLECTIVE_END, 0);
+    request_complete(&schedule->request);
+}
+
+static bool advance(struct progress_task *task)
+{
+    struct schedule *schedule = container_of(task, struct schedule, task);
+    int step = schedule->step;
+    if (!run_steps(schedule))
+        return schedule->step != step;
+    progress_remove_task(task);
+    finish(schedule);
+    object_release(&schedule->request.object);
+    return true;
+}
+
+static uint64_t current_snapshot(void)
+{
+    return atomic_load_explicit(&board->snapshot.serial, memory_order_relaxed);
+}
+
+static void describe(struct request *request, struct board_operation place)
+{
+    struct schedule *schedule = container_of(request, struct schedule, request);
+    schedule->described_in = current_snapshot();
+    trace_snapshot_operation(&(struct board_operation){.kind = OPERATION_COLLECTIVE,
+                                                       .site = request->site,
+                                                       .thread = place.thread,
+                                                       .group = place.group,
+                                                       .peer = -1,
+                                                       .tag = schedule->step,
+                                                       .context = request->channel->context,
+                                                       .size = (uint64_t)schedule->step_count,
+                                                       .sequence = schedule->number});
+    for (int index = schedule->collected; index < schedule->begun; index++) {
+        struct action *action = &schedule->actions[index];
+        if (action_is_message(action) && action->request && !action->request->complete)
+            action->request->class->describe(action->request, place);
+    }
+}
+
+static void describe_if_not_awaited(struct progress_task *task)
+{
+    struct schedule *schedule = container_of(task, struct schedule, task);
+    if (schedule->described_in != current_snapshot())
+        describe(&schedule->request, (struct board_operation){.thread = NO_THREAD});
+}
+
+const struct request_class schedule_class = {.describe = describe};
+
+void schedule_start(struct schedule *schedule)
+{
+    struct request *request = &schedule->request;
+    struct board_communicator *ledger = request->channel->ledger;
+    trace_activity();
+    request->active = true;
+    request->complete = false;
+    request->site = trace_site();
+    request->status = STATUS_EMPTY;
+    request->status.error = schedule->build_error;
+    schedule->step = schedule->collected = schedule->begun = 0;
+    schedule->number = ++ledger->collectives_begun;
+    ledger->collective_site = request->site;
+    ledger->collective_root = schedule->root;
+    trace_event(schedule, EVENT_COLLECTIVE_BEGIN, schedule->root);
+
+    if (run_steps(schedule)) {
+        finish(schedule);
+        return;
+    }
+    object_hold(&request->object);
+    schedule->task.advance = advance;
+    schedule->task.describe = describe_if_not_awaited;
+    progress_add_task(&schedule->task);
+}

@@ -1,0 +1,14 @@
+/* Choosing the algorithm for a call. */
+#ifndef COLL_SELECTION_H
+#define COLL_SELECTION_H
+
+#include "libmpi/coll/algorithms.h"
+
+/* Reads the value of MV2_COLL_ALGORITHM, which may be NULL. */
+int selection_force(const char *text);
+
+/* Every rank of the channel makes the same choice. */
+int selection_choose(const struct call *call, const struct channel *channel,
+                     algorithm_builder **builder);
+
+#endif
