@@ -4,6 +4,7 @@
 
 #include "libmpi/base/attribute.h"
 #include "libmpi/comm/group.h"
+#include "libmpi/comm/info.h"
 #include "libmpi/msg/channel.h"
 
 enum { COMM_NAME_SIZE = 128 };
@@ -14,6 +15,7 @@ struct comm {
     struct object *errhandler;
     struct group *group; /* held; owns the table of channel.local */
     struct attributes attributes;
+    unsigned assertions; /* the mpi_assert_ hints that are true, a bit each */
     char name[COMM_NAME_SIZE];
 };
 
@@ -30,5 +32,20 @@ static inline struct comm *comm_of(struct channel *channel)
 {
     return container_of(channel, struct comm, channel);
 }
+
+/* For those who make communicators: a child of `parent`, on a group that has this process. */
+int comm_new(struct comm *parent, struct group *group, uint64_t context, struct comm **result);
+
+/* Runs the attributes' delete callbacks, which can refuse. The caller then drops its reference. */
+int comm_prepare_free(struct comm *comm);
+
+int comm_compare(struct comm *first, struct comm *second, int *comparison);
+
+/* A long name is cut short, and trailing blanks do not count. */
+void comm_set_name(struct comm *comm, const char *name);
+
+/* Hints that are not ours are ignored. `info` may be NULL. */
+void comm_set_info(struct comm *comm, const struct info *info);
+int comm_get_info(const struct comm *comm, struct info **result);
 
 #endif

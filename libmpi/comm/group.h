@@ -12,7 +12,8 @@
 struct group {
     struct object object;
     struct rank_map map;
-    int rank; /* this process's, or UNDEFINED */
+    int rank;           /* this process's, or UNDEFINED */
+    int *ranks_by_peer; /* for a table: sorted on the first search, and kept */
     int table[];
 };
 
@@ -24,24 +25,23 @@ extern INTERNAL struct group *const group_empty;
 /* The group of a map's peers, which must differ from each other. The map is not kept. */
 int group_from_map(const struct rank_map *map, struct group **result);
 
+/* Once the first has succeeded, the second gives a peer's rank, or UNDEFINED, in log time. */
+int group_prepare_search(struct group *group);
+int group_rank_of(const struct group *group, int peer);
+
 /* A member's rank in `to` is UNDEFINED if it has none there; RANK_NULL stays as it is. */
-int group_translate_ranks(const struct group *from, int count, const int *ranks,
-                          const struct group *to, int *translated);
-int group_compare(const struct group *first, const struct group *second, int *comparison);
-/* Finds the first rank of `part` that is not in `whole`, or UNDEFINED. */
-int group_find_outsider(const struct group *part, const struct group *whole, int *rank);
+int group_translate_ranks(struct group *from, int count, const int *ranks, struct group *to,
+                          int *translated);
+int group_compare(struct group *first, struct group *second, int *comparison);
 
-int group_union(const struct group *first, const struct group *second, struct group **result);
-int group_intersection(const struct group *first, const struct group *second,
-                       struct group **result);
-int group_difference(const struct group *first, const struct group *second, struct group **result);
+int group_union(struct group *first, struct group *second, struct group **result);
+int group_intersection(struct group *first, struct group *second, struct group **result);
+int group_difference(struct group *first, struct group *second, struct group **result);
 
-int group_include(const struct group *group, int count, const int *ranks, struct group **result);
-int group_exclude(const struct group *group, int count, const int *ranks, struct group **result);
+int group_include(struct group *group, int count, const int *ranks, struct group **result);
+int group_exclude(struct group *group, int count, const int *ranks, struct group **result);
 /* A range is a first rank, a last one and a stride. */
-int group_include_ranges(const struct group *group, int count, int ranges[][3],
-                         struct group **result);
-int group_exclude_ranges(const struct group *group, int count, int ranges[][3],
-                         struct group **result);
+int group_include_ranges(struct group *group, int count, int ranges[][3], struct group **result);
+int group_exclude_ranges(struct group *group, int count, int ranges[][3], struct group **result);
 
 #endif

@@ -1,0 +1,146 @@
+/* A communicator's life, and what one process can do with it alone. */
+#include "libmpi/comm/comm.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "tracing/trace.h"
+
+static struct comm world = {.channel.object.references = 1};
+static struct comm self = {.channel.object.references = 1};
+struct comm *const comm_world = &world, *const comm_self = &self;
+
+/* In the order of their bits in `assertions`. */
+static const char *const assertion_keys[] = {
+    "mpi_assert_no_any_tag",
+    "mpi_assert_no_any_source",
+    "mpi_assert_exact_length",
+    "mpi_assert_allow_overtaking",
+};
+
+static int open_comm(struct comm *comm, struct group *group, uint64_t context)
+{
+    TRY(channel_open(&comm->channel, context, group->rank, &group->map, NULL));
+    object_hold(&group->object);
+    comm->group = group;
+    return 0;
+}
+
+static void close_comm(struct comm *comm)
+{
+    channel_close(&comm->channel);
+    attributes_discard(&comm->attributes);
+    object_release(&comm->group->object);
+    comm->group = NULL;
+}
+
+static int open_predefined(struct comm *comm, struct rank_map map, uint64_t context,
+                           const char *name)
+{
+    struct group *group;
+    TRY(group_from_map(&map, &group));
+    int error = open_comm(comm, group, context);
+    object_release(&group->object);
+    if (!error)
+        comm_set_name(comm, name);
+    return error;
+}
+
+int comm_start(void)
+{
+    TRY(open_predefined(&world, (struct rank_map){.size = boot.size, .stride = 1}, CONTEXT_WORLD,
+                        "MPI_COMM_WORLD"));
+    return open_predefined(&self, (struct rank_map){.size = 1, .first = boot.rank, .stride = 1},
+                           channel_new_context(), "MPI_COMM_SELF");
+}
+
+int comm_delete_predefined_attributes(void)
+{
+    TRY(attributes_delete_all(&self.attributes, &self.channel.object));
+    return attributes_delete_all(&world.attributes, &world.channel.object);
+}
+
+/* Their error handlers stay, for a call that comes too late. */
+void comm_finish(void)
+{
+    close_comm(&self);
+    close_comm(&world);
+}
+
+static void destroy(struct object *object)
+{
+    struct comm *comm = container_of(object, struct comm, channel.object);
+    close_comm(comm);
+    if (comm->errhandler)
+        object_release(comm->errhandler);
+    free(comm);
+}
+
+int comm_new(struct comm *parent, struct group *group, uint64_t context, struct comm **result)
+{
+    struct comm *comm = calloc(1, sizeof *comm);
+    if (!comm)
+        return error_no_memory("a communicator");
+    object_init(&comm->channel.object, destroy);
+    int error = open_comm(comm, group, context);
+    if (error) {
+        free(comm);
+        return error;
+    }
+    comm->errhandler = parent->errhandler;
+    if (comm->errhandler)
+        object_hold(comm->errhandler);
+    *result = comm;
+    return 0;
+}
+
+int comm_prepare_free(struct comm *comm)
+{
+    if (comm == &world || comm == &self)
+        return error_new(ERR_COMM, "%s is predefined and cannot be freed",
+                         comm == &world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    return attributes_delete_all(&comm->attributes, &comm->channel.object);
+}
+
+int comm_compare(struct comm *first, struct comm *second, int *comparison)
+{
+    TRY(group_compare(first->group, second->group, comparison));
+    if (*comparison == COMPARE_IDENTICAL && first != second)
+        *comparison = COMPARE_CONGRUENT;
+    return 0;
+}
+
+void comm_set_name(struct comm *comm, const char *name)
+{
+    size_t length = strnlen(name, COMM_NAME_SIZE - 1);
+    while (length > 0 && name[length - 1] == ' ')
+        length--;
+    memcpy(comm->name, name, length);
+    comm->name[length] = '\0';
+    trace_name_communicator(comm->channel.ledger, comm->name);
+}
+
+void comm_set_info(struct comm *comm, const struct info *info)
+{
+    for (size_t bit = 0; bit < ARRAY_LENGTH(assertion_keys); bit++) {
+        const char *value = info_find(info, assertion_keys[bit]);
+        if (value && strcmp(value, "true") == 0)
+            comm->assertions |= 1U << bit;
+        else if (value && strcmp(value, "false") == 0)
+            comm->assertions &= ~(1U << bit);
+    }
+}
+
+int comm_get_info(const struct comm *comm, struct info **result)
+{
+    TRY(info_create(result));
+    int error = 0;
+    for (size_t bit = 0; bit < ARRAY_LENGTH(assertion_keys) && !error; bit++)
+        error =
+            info_set(*result, assertion_keys[bit], comm->assertions & 1U << bit ? "true" : "false");
+    if (error)
+        object_release(&(*result)->object);
+    return error;
+}

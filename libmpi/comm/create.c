@@ -1,0 +1,228 @@
+#include "libmpi/comm/create.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/msg/message.h"
+#include "tracing/trace.h"
+
+int comm_dup_with_info(struct comm *parent, const struct info *info, struct comm **result)
+{
+    uint64_t context = parent->channel.rank == 0 ? channel_new_context() : 0;
+    TRY(coll_bcast(&context, 1, type_int64, 0, &parent->channel));
+    struct comm *comm;
+    TRY(comm_new(parent, parent->group, context, &comm));
+    comm_set_info(comm, info);
+    int error = attributes_copy(&parent->attributes, &parent->channel.object, &comm->attributes,
+                                &comm->channel.object);
+    if (error)
+        object_release(&comm->channel.object);
+    *result = error ? NULL : comm;
+    return error;
+}
+
+int comm_dup(struct comm *parent, struct comm **result)
+{
+    return comm_dup_with_info(parent, NULL, result);
+}
+
+/* What each rank of the parent tells all the others. */
+struct offer {
+    uint64_t context; /* used if this rank turns out to be its group's first */
+    int color, key;
+};
+
+/* The caller frees the offers, which are in the parent's order. */
+static int exchange_offers(struct comm *parent, int color, int key, struct offer **offers)
+{
+    struct offer own = {channel_new_context(), color, key};
+    *offers = malloc((size_t)parent->group->map.size * sizeof own);
+    if (!*offers)
+        return error_no_memory("making a communicator");
+    int error = coll_allgather(&own, sizeof own, type_byte, *offers, sizeof own, type_byte,
+                               &parent->channel);
+    if (error)
+        free(*offers);
+    return error;
+}
+
+static int by_key_then_rank(const void *first_rank, const void *second_rank, void *data)
+{
+    const struct offer *offers = data;
+    int first = *(const int *)first_rank, second = *(const int *)second_rank;
+    if (offers[first].key != offers[second].key)
+        return offers[first].key < offers[second].key ? -1 : 1;
+    return first - second;
+}
+
+static int join_color(struct comm *parent, struct offer *offers, int color, struct comm **result)
+{
+    int *ranks = calloc((size_t)parent->group->map.size, sizeof *ranks);
+    if (!ranks)
+        return error_no_memory("making a communicator");
+    int count = 0;
+    for (int rank = 0; rank < parent->group->map.size; rank++)
+        if (offers[rank].color == color)
+            ranks[count++] = rank;
+    qsort_r(ranks, (size_t)count, sizeof *ranks, by_key_then_rank, offers);
+
+    struct group *group;
+    int error = group_include(parent->group, count, ranks, &group);
+    if (!error) {
+        error = comm_new(parent, group, offers[ranks[0]].context, result);
+        object_release(&group->object);
+    }
+    free(ranks);
+    return error;
+}
+
+int comm_split(struct comm *parent, int color, int key, struct comm **result)
+{
+    *result = NULL;
+    if (color < 0 && color != UNDEFINED)
+        return error_new(ERR_ARG, "color is %d, but must be 0 or more, or MPI_UNDEFINED", color);
+    struct offer *offers;
+    TRY(exchange_offers(parent, color, key, &offers));
+    int error = color == UNDEFINED ? 0 : join_color(parent, offers, color, result);
+    free(offers);
+    return error;
+}
+
+/* The host is the only resource that a communicator is split by. */
+static bool splits_by_host(int type, const struct info *info)
+{
+    if (type == SPLIT_SHARED || type == SPLIT_HARDWARE_UNGUIDED)
+        return true;
+    const char *resource = info_find(info, "mpi_hw_resource_type");
+    return type != UNDEFINED && resource && strcmp(resource, "mpi_shared_memory") == 0;
+}
+
+int comm_split_type(struct comm *parent, int type, int key, const struct info *info,
+                    struct comm **result)
+{
+    if (type != UNDEFINED && (type < SPLIT_SHARED || type > SPLIT_RESOURCE_GUIDED))
+        return error_new(ERR_ARG,
+                         "split_type is %d, but must be an MPI_COMM_TYPE_ value or MPI_UNDEFINED",
+                         type);
+    int color = splits_by_host(type, info) ? boot_rank_of_local(0) : UNDEFINED;
+    TRY(comm_split(parent, color, key, result));
+    if (!*result)
+        return 0;
+    comm_set_info(*result, info);
+    /* An unguided split must give a strict subset, so that repeating it comes to an end. */
+    if (type == SPLIT_HARDWARE_UNGUIDED && (*result)->group->map.size == parent->group->map.size) {
+        object_release(&(*result)->channel.object);
+        *result = NULL;
+    }
+    return 0;
+}
+
+/* The parent's rank of a group's member; check_subgroup must have passed. */
+static int parent_rank_of(const struct comm *parent, const struct group *group, int rank)
+{
+    return group_rank_of(parent->group, rank_map_peer(&group->map, rank));
+}
+
+static int check_subgroup(struct comm *parent, const struct group *group)
+{
+    TRY(group_prepare_search(parent->group));
+    for (int rank = 0; rank < group->map.size; rank++)
+        if (parent_rank_of(parent, group, rank) == UNDEFINED)
+            return error_new(ERR_GROUP,
+                             "rank %d of the group, which is world rank %d, is not in the "
+                             "communicator",
+                             rank, rank_map_peer(&group->map, rank));
+    return 0;
+}
+
+/*
+ * Members offer their group's first member as their color and their own rank as their key. So
+ * groups that differ are caught here, and not later as messages that go to the wrong process.
+ */
+static int check_same_group(const struct comm *parent, const struct group *group,
+                            const struct offer *offers)
+{
+    int first = parent_rank_of(parent, group, 0);
+    for (int rank = 0; rank < parent->group->map.size; rank++) {
+        int expected = group_rank_of(group, rank_map_peer(&parent->group->map, rank));
+        if ((offers[rank].color == first ? offers[rank].key : UNDEFINED) != expected)
+            return error_new(ERR_GROUP,
+                             "rank %d passed a different group, but groups must be identical or "
+                             "disjoint",
+                             rank);
+    }
+    return 0;
+}
+
+int comm_create(struct comm *parent, struct group *group, struct comm **result)
+{
+    *result = NULL;
+    TRY(check_subgroup(parent, group));
+    TRY(group_prepare_search(group));
+    int first = group->rank == UNDEFINED ? UNDEFINED : parent_rank_of(parent, group, 0);
+    struct offer *offers;
+    TRY(exchange_offers(parent, first, group->rank, &offers));
+    int error = 0;
+    if (first != UNDEFINED && !(error = check_same_group(parent, group, offers)))
+        error = comm_new(parent, group, offers[first].context, result);
+    free(offers);
+    return error;
+}
+
+/* `request` is NULL if the operation was over at once. */
+static int await(struct request *request)
+{
+    if (!request)
+        return 0;
+    request_wait(&request, 1, WAIT_ALL);
+    int error = request->status.error;
+    request_retire(request);
+    return error;
+}
+
+/*
+ * Passes the context down a binomial tree of the group's members. It travels on the parent's
+ * collective lane, out of the application's reach, but is not counted as a collective.
+ */
+static int spread_context(struct comm *parent, const struct group *group, int tag,
+                          uint64_t *context)
+{
+    struct request *request;
+    int64_t distance = 1;
+    while (distance <= group->rank)
+        distance *= 2;
+    if (group->rank > 0) {
+        int source = parent_rank_of(parent, group, (int)(group->rank - distance / 2));
+        TRY(message_collective_receive(context, 1, type_int64, source, tag, &parent->channel,
+                                       trace_site(), &request));
+        TRY(await(request));
+    }
+    for (; group->rank + distance < group->map.size; distance *= 2) {
+        int destination = parent_rank_of(parent, group, (int)(group->rank + distance));
+        TRY(message_collective_send(context, 1, type_int64, destination, tag, &parent->channel,
+                                    trace_site(), &request));
+        TRY(await(request));
+    }
+    return 0;
+}
+
+/* Collectives count their tags up from 1. Negative tags are one too few, since one is TAG_ANY. */
+static int lane_tag(int tag)
+{
+    return tag == TAG_LIMIT ? 0 : INT_MIN + tag;
+}
+
+int comm_create_group(struct comm *parent, struct group *group, int tag, struct comm **result)
+{
+    *result = NULL;
+    TRY(check_subgroup(parent, group));
+    if (group->rank == UNDEFINED)
+        return 0;
+    uint64_t context = group->rank == 0 ? channel_new_context() : 0;
+    TRY(spread_context(parent, group, lane_tag(tag), &context));
+    return comm_new(parent, group, context, result);
+}

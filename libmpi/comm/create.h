@@ -1,0 +1,36 @@
+/*
+ * Making communicators. A process that is no member of the new one gets NULL.
+ *
+ * Any process can make a context that is unique in the job, so there is nothing to negotiate: the
+ * new group's first member proposes one and the others learn it. No state is kept outside the
+ * call, so threads may make communicators from different parents at once.
+ */
+#ifndef COMM_CREATE_H
+#define COMM_CREATE_H
+
+#include "libmpi/comm/comm.h"
+
+/* Numbered as in the MPICH ABI. */
+enum split_type {
+    SPLIT_SHARED = 1,
+    SPLIT_HARDWARE_GUIDED,
+    SPLIT_HARDWARE_UNGUIDED,
+    SPLIT_RESOURCE_GUIDED,
+};
+
+/* Each of these is one collective on the parent. `info` may be NULL. */
+
+/* Copies the attributes, but not the hints. */
+int comm_dup(struct comm *parent, struct comm **result);
+int comm_dup_with_info(struct comm *parent, const struct info *info, struct comm **result);
+/* `color` and `type` may be UNDEFINED. */
+int comm_split(struct comm *parent, int color, int key, struct comm **result);
+int comm_split_type(struct comm *parent, int type, int key, const struct info *info,
+                    struct comm **result);
+/* Processes may pass different groups, if those are disjoint. */
+int comm_create(struct comm *parent, struct group *group, struct comm **result);
+
+/* Collective over the group alone. The tag tells apart the calls of different threads. */
+int comm_create_group(struct comm *parent, struct group *group, int tag, struct comm **result);
+
+#endif

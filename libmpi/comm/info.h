@@ -1,0 +1,34 @@
+/* Info objects: keys with values, both text, in the order first set. They need no MPI_Init. */
+#ifndef COMM_INFO_H
+#define COMM_INFO_H
+
+#include "libmpi/base/object.h"
+
+/* The longest, not counting the terminator. */
+enum { INFO_KEY_LIMIT = 255, INFO_VALUE_LIMIT = 1024 };
+
+struct info_entry {
+    char *key, *value;
+};
+
+struct info {
+    struct object object;
+    int count;
+    struct info_entry *entries;
+};
+
+/* Free the results with object_release. */
+int info_create(struct info **result);
+int info_dup(const struct info *info, struct info **result);
+
+int info_set(struct info *info, const char *key, const char *value);
+int info_delete(struct info *info, const char *key);
+
+int info_check_key(const char *key);
+/* NULL if the key is not set or `info` is NULL. The text lasts until that key changes. */
+const char *info_find(const struct info *info, const char *key);
+
+/* Sets those of MPI's start-up keys that the process can tell by itself. */
+int info_describe_process(struct info *info);
+
+#endif
