@@ -22,7 +22,7 @@ WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
-PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([UNWIND], [libunwind])
 PKG_CHECK_MODULES([UNWIND_PTRACE], [libunwind-ptrace libunwind-generic])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])

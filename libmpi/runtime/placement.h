@@ -1,0 +1,25 @@
+/* Which processors a rank should have. Nothing here binds, so any topology can be tried. */
+#ifndef RUNTIME_PLACEMENT_H
+#define RUNTIME_PLACEMENT_H
+
+#include <hwloc.h>
+
+#include "libmpi/base/settings.h"
+
+enum { PROCESSOR_LIMIT = 16384 };
+
+/*
+ * Places `rank` of `size` by a policy. The topology holds only the processors that may be used,
+ * and at least `size` of them. Adds to `result`.
+ */
+void placement_by_policy(hwloc_topology_t topology, enum binding_policy policy,
+                         enum binding_level level, int rank, int size, hwloc_cpuset_t result);
+
+/*
+ * Reads the whole of MV2_CPU_MAPPING. Adds the processors of `rank` to `own`, and those of the
+ * first `size` ranks to `all`; `entries` becomes the number of ranks that it places.
+ */
+int placement_by_mapping(const char *mapping, int rank, int size, hwloc_cpuset_t own,
+                         hwloc_cpuset_t all, int *entries);
+
+#endif
