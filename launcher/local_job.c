@@ -1,0 +1,311 @@
+/*
+ * The course of a job: starting its ranks, passing signals on, and ending it when one fails. The
+ * first failure is the only one told, and gives the status; the rest are its consequences.
+ */
+#include "launcher/local_job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launcher/input.h"
+#include "launcher/keeper.h"
+#include "launcher/output.h"
+#include "launcher/pmi_server.h"
+#include "libmpi/base/clock.h"
+#include "libmpi/base/say.h"
+
+/* After a failure the other ranks may be about to say why, and then to tidy up on SIGTERM. */
+#define BEFORE_SIGTERM (200 * MILLISECOND)
+#define BEFORE_SIGKILL SECOND
+
+enum { DESCRIPTORS_PER_RANK = 3, SPARE_DESCRIPTORS = 32, STARTS_IN_FLIGHT = 8 };
+
+static struct {
+    const struct plan *plan;
+    enum { RUNNING, FAILED, TERMINATED, KILLED, FINISHING, GONE } stage;
+    int64_t deadline; /* of this stage; 0 for none */
+    int requested;    /* ranks that the keeper was asked to start */
+    int answered;     /* those of them that it has answered for */
+    int ended;        /* those of them that are over, or never began */
+    sigset_t passed_on;
+    int status;
+    char failure[1024]; /* empty if there was none */
+} job;
+
+PRINTF_LIKE(2, 3) static void fail(int status, const char *format, ...)
+{
+    if (job.stage != RUNNING)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(job.failure, sizeof job.failure, format, arguments);
+    va_end(arguments);
+    job.status = status;
+    job.stage = FAILED;
+    job.deadline = clock_now() + BEFORE_SIGTERM;
+}
+
+static int application_of(int rank)
+{
+    int application = 0;
+    while ((rank -= job.plan->programs[application].ranks) >= 0)
+        application++;
+    return application;
+}
+
+static const char *name_of(int rank)
+{
+    return job.plan->programs[application_of(rank)].arguments[0];
+}
+
+static void rank_failed(int rank, int status, const char *deed)
+{
+    fail(status, "rank %d (%.200s) %s", rank, name_of(rank), deed);
+}
+
+static void fail_by_signal(int number)
+{
+    fail(STATUS_SIGNAL + number, "the job was ended by signal %d (%s)", number, strsignal(number));
+}
+
+static void cannot_start(int rank, int error)
+{
+    fail(STATUS_FAILURE, "cannot start rank %d of %d: %s", rank, job.plan->size, strerror(error));
+}
+
+static void start_next_rank(void)
+{
+    int rank = job.requested, application = application_of(rank);
+    int descriptors[RANK_DESCRIPTORS] = {-1, -1, -1, -1};
+    descriptors[STDIN_FILENO] = rank == 0 ? input_open() : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (descriptors[STDIN_FILENO] >= 0)
+        descriptors[STDOUT_FILENO] = output_open(rank, STDOUT_FILENO);
+    if (descriptors[STDOUT_FILENO] >= 0)
+        descriptors[STDERR_FILENO] = output_open(rank, STDERR_FILENO);
+    if (descriptors[STDERR_FILENO] >= 0)
+        descriptors[RANK_PMI_SOCKET] = pmi_server_connect(rank, application);
+
+    if (descriptors[RANK_PMI_SOCKET] >= 0 && keeper_start_rank(rank, application, descriptors))
+        job.requested++;
+    else
+        cannot_start(rank, errno);
+    for (int index = 0; index < RANK_DESCRIPTORS && descriptors[index] >= 0; index++)
+        close(descriptors[index]);
+}
+
+static void judge_end(int rank, int wait_status)
+{
+    char deed[128];
+    pmi_server_disconnect(rank);
+    if (WIFSIGNALED(wait_status) && sigismember(&job.passed_on, WTERMSIG(wait_status))) {
+        fail_by_signal(WTERMSIG(wait_status));
+    } else if (WIFSIGNALED(wait_status)) {
+        int number = WTERMSIG(wait_status);
+        snprintf(deed, sizeof deed, "was killed by signal %d (%s)%s", number, strsignal(number),
+                 WCOREDUMP(wait_status) ? " and dumped core" : "");
+        rank_failed(rank, STATUS_SIGNAL + number, deed);
+    } else if (WEXITSTATUS(wait_status) != 0) {
+        snprintf(deed, sizeof deed, "exited with status %d", WEXITSTATUS(wait_status));
+        rank_failed(rank, WEXITSTATUS(wait_status), deed);
+    } else {
+        pmi_server_rank_left(rank);
+    }
+}
+
+static void handle_event(struct keeper_event event)
+{
+    switch (event.kind) {
+    case RANK_FORKED:
+        job.answered++;
+        if (event.value != 0) {
+            job.ended++;
+            cannot_start(event.rank, event.value);
+        }
+        break;
+    case RANK_CANNOT_RUN:
+        /* The program was found, so what is missing is named inside it. */
+        fail(STATUS_CANNOT_RUN, "cannot run '%s': %s", name_of(event.rank),
+             event.value == ENOENT ? "its interpreter does not exist" : strerror(event.value));
+        break;
+    case RANK_ENDED:
+        job.ended++;
+        judge_end(event.rank, event.value);
+        break;
+    case JOB_GONE:
+        job.stage = GONE;
+        break;
+    }
+}
+
+static void handle_keeper(void)
+{
+    struct keeper_event event;
+    int result = 0;
+    while (job.stage != GONE && (result = keeper_next_event(&event)) > 0)
+        handle_event(event);
+    if (result < 0) {
+        fail(STATUS_FAILURE, "the ranks' parent process was killed, and the job with it");
+        job.stage = GONE;
+    }
+}
+
+static void handle_signal(int signals)
+{
+    struct signalfd_siginfo received;
+    if (read(signals, &received, sizeof received) != sizeof received)
+        return;
+    int number = (int)received.ssi_signo;
+    if (number == SIGTSTP) {
+        keeper_signal_ranks(SIGSTOP);
+        raise(SIGSTOP);
+        keeper_signal_ranks(SIGCONT);
+        return;
+    }
+    /* Ranks yet to start would miss it; and a second Ctrl-C is for those that ignored the first. */
+    bool is_for_user = number == SIGUSR1 || number == SIGUSR2;
+    if ((job.requested < job.plan->size && !is_for_user) ||
+        (number == SIGINT && sigismember(&job.passed_on, SIGINT)))
+        fail_by_signal(number);
+    sigaddset(&job.passed_on, number);
+    keeper_signal_ranks(number);
+    if (!is_for_user)
+        keeper_signal_ranks(SIGCONT); /* A stopped rank could not act on it. */
+}
+
+static void handle_deadline(void)
+{
+    if (job.stage == RUNNING) {
+        fail(STATUS_TIMEOUT, "the job was ended after the %d s that MPIEXEC_TIMEOUT allows",
+             job.plan->timeout_seconds);
+    } else if (job.stage == FAILED) {
+        keeper_signal_ranks(SIGTERM);
+        job.stage = TERMINATED;
+        job.deadline = clock_now() + BEFORE_SIGKILL;
+    } else if (job.stage == TERMINATED) {
+        keeper_signal_ranks(SIGKILL);
+        job.stage = KILLED;
+        job.deadline = 0;
+    }
+}
+
+static void advance(void)
+{
+    while (job.stage == RUNNING && job.requested < job.plan->size &&
+           job.requested - job.answered < STARTS_IN_FLIGHT)
+        start_next_rank();
+    bool will_start_more = job.stage == RUNNING && job.requested < job.plan->size;
+    if (job.stage < FINISHING && !will_start_more && job.ended == job.requested) {
+        keeper_finish();
+        job.stage = FINISHING;
+        job.deadline = 0;
+    }
+    if (job.deadline && clock_now() >= job.deadline)
+        handle_deadline();
+}
+
+static void supervise(int keeper, int pmi, int signals)
+{
+    struct pollfd sources[] = {{pmi, POLLIN, 0}, {signals, POLLIN, 0}, {keeper, POLLIN, 0}};
+    while (job.stage != GONE) {
+        advance();
+        struct timespec left = clock_timespec(max64(job.deadline - clock_now(), 0));
+        if (ppoll(sources, ARRAY_LENGTH(sources), job.deadline ? &left : NULL, NULL) <= 0)
+            continue;
+        if (sources[0].revents)
+            pmi_server_serve();
+        if (sources[1].revents)
+            handle_signal(signals);
+        if (sources[2].revents)
+            handle_keeper();
+    }
+}
+
+/* A signal that came ignored, as under nohup, stays ignored here and in the ranks. */
+static void choose_signals(sigset_t *signals)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP};
+    sigemptyset(signals);
+    for (size_t index = 0; index < ARRAY_LENGTH(numbers); index++) {
+        struct sigaction action;
+        if (sigaction(numbers[index], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(signals, numbers[index]);
+    }
+}
+
+/* The keeper already runs, so the ranks keep the user's limit. */
+static bool raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    rlim_t needed = (rlim_t)job.plan->size * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
+    if (limit.rlim_max < needed) {
+        say("%d ranks need %ju open files, but the hard limit (ulimit -Hn) is %ju", job.plan->size,
+            (uintmax_t)needed, (uintmax_t)limit.rlim_max);
+        return false;
+    }
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return true;
+}
+
+/* The failure is told last on standard error, and need not wait for a slow standard output. */
+static void finish_output(void)
+{
+    int error = output_finish(STDERR_FILENO, job.failure[0]);
+    if (job.failure[0])
+        say("%s", job.failure);
+    int output_error = output_finish(STDOUT_FILENO, false);
+    if (error || output_error) {
+        output_finish(STDERR_FILENO, true);
+        say("cannot write the ranks' output: %s", strerror(output_error ? output_error : error));
+        if (job.status == 0)
+            job.status = STATUS_FAILURE;
+    }
+}
+
+static int cannot_set_up(void)
+{
+    say("cannot set up the job: %s", strerror(errno));
+    return STATUS_FAILURE;
+}
+
+int local_job_run(const struct plan *plan)
+{
+    job.plan = plan;
+    sigemptyset(&job.passed_on);
+    if (plan->timeout_seconds > 0)
+        job.deadline = clock_now() + plan->timeout_seconds * SECOND;
+
+    sigset_t handled, blocked, original;
+    choose_signals(&handled);
+    blocked = handled;
+    sigaddset(&blocked, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &blocked, &original);
+
+    int keeper = keeper_start(plan, &original);
+    if (keeper < 0)
+        return cannot_set_up();
+    if (!raise_descriptor_limit()) {
+        keeper_wait();
+        return STATUS_FAILURE;
+    }
+    int pmi = pmi_server_start(plan->size, rank_failed);
+    int signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (pmi < 0 || signals < 0 || !output_start(plan->size, plan->label_lines))
+        return cannot_set_up();
+    supervise(keeper, pmi, signals);
+
+    /* There is no one left to pass signals to, and they must be able to end a blocked write. */
+    pthread_sigmask(SIG_UNBLOCK, &handled, NULL);
+    finish_output();
+    keeper_wait();
+    return job.status;
+}

@@ -1,0 +1,264 @@
+#include "launcher/pmi_server.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "launcher/buffer.h"
+#include "launcher/plan.h"
+#include "launcher/store.h"
+#include "libmpi/base/job_name.h"
+#include "libmpi/base/pmi_line.h"
+
+struct client {
+    int socket; /* -1 once closed */
+    int rank, application;
+    int runs; /* how often it has initialised: a script may run one MPI program after another */
+    bool is_initialised, is_waiting;
+    struct buffer partial_line;
+};
+
+static struct {
+    struct client *clients;
+    int size;
+    int events;
+    int waiting;     /* ranks in the barrier */
+    int absent_rank; /* the first that has left, and so can join no barrier; or -1 */
+    char name[PMI_NAME_SIZE / 2];
+    pmi_failure_handler *fail;
+} server;
+
+/* A client has one request open at a time, so there is room. One that has died is noticed later. */
+PRINTF_LIKE(2, 3) static void answer(const struct client *client, const char *format, ...)
+{
+    char line[PMI_LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line - 1, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(line);
+    line[length++] = '\n';
+    if (client->socket >= 0)
+        send(client->socket, line, length, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void check_barrier_can_end(void)
+{
+    if (server.waiting > 0 && server.absent_rank >= 0)
+        server.fail(server.absent_rank, STATUS_FAILURE,
+                    "exited without calling MPI_Init, while other ranks wait for it there");
+}
+
+static void serve_init(struct client *client, const char *line)
+{
+    client->is_initialised = true;
+    client->runs++;
+    answer(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d",
+           pmi_line_has(line, "pmi_version", "1") ? 0 : -1);
+}
+
+static void serve_maxes(struct client *client, const char *line)
+{
+    (void)line;
+    answer(client, "cmd=maxes kvsname_max=%d keylen_max=%d vallen_max=%d", PMI_NAME_SIZE,
+           PMI_KEY_SIZE, PMI_VALUE_SIZE);
+}
+
+static void serve_application(struct client *client, const char *line)
+{
+    (void)line;
+    answer(client, "cmd=appnum appnum=%d", client->application);
+}
+
+static void serve_universe_size(struct client *client, const char *line)
+{
+    (void)line;
+    answer(client, "cmd=universe_size size=%d", server.size);
+}
+
+static void serve_name(struct client *client, const char *line)
+{
+    (void)line;
+    if (client->runs > 1)
+        answer(client, "cmd=my_kvsname kvsname=%s-%d", server.name, client->runs);
+    else
+        answer(client, "cmd=my_kvsname kvsname=%s", server.name);
+}
+
+static void serve_put(struct client *client, const char *line)
+{
+    char key[PMI_KEY_SIZE + 1], value[PMI_VALUE_SIZE + 1];
+    if (!pmi_line_text(line, "key", key, sizeof key) ||
+        !pmi_line_text(line, "value", value, sizeof value))
+        answer(client, "cmd=put_result rc=-1 msg=key_or_value_missing_or_too_long");
+    else if (!store_put(key, value))
+        answer(client, "cmd=put_result rc=-1 msg=out_of_memory");
+    else
+        answer(client, "cmd=put_result rc=0 msg=success");
+}
+
+static void serve_get(struct client *client, const char *line)
+{
+    char key[PMI_KEY_SIZE + 1];
+    const char *value = pmi_line_text(line, "key", key, sizeof key) ? store_get(key) : NULL;
+    if (value)
+        answer(client, "cmd=get_result rc=0 msg=success value=%s", value);
+    else
+        answer(client, "cmd=get_result rc=-1 msg=key_not_found value=unknown");
+}
+
+static void serve_barrier(struct client *client, const char *line)
+{
+    (void)line;
+    server.waiting += !client->is_waiting;
+    client->is_waiting = true;
+    check_barrier_can_end();
+    if (server.waiting < server.size)
+        return;
+    server.waiting = 0;
+    for (int rank = 0; rank < server.size; rank++) {
+        server.clients[rank].is_waiting = false;
+        answer(&server.clients[rank], "cmd=barrier_out");
+    }
+}
+
+static void serve_finalize(struct client *client, const char *line)
+{
+    (void)line;
+    client->is_initialised = false;
+    answer(client, "cmd=finalize_ack");
+}
+
+static void serve_abort(struct client *client, const char *line)
+{
+    int code = STATUS_FAILURE;
+    pmi_line_number(line, "exitcode", &code);
+    char deed[64];
+    snprintf(deed, sizeof deed, "aborted the job with status %d", code);
+    server.fail(client->rank, code == 0 || code & 0xff ? code & 0xff : STATUS_FAILURE, deed);
+}
+
+static void serve_line(struct client *client, const char *line)
+{
+    static const struct {
+        const char *name;
+        void (*serve)(struct client *client, const char *line);
+    } commands[] = {
+        {"get", serve_get},
+        {"put", serve_put},
+        {"barrier_in", serve_barrier},
+        {"init", serve_init},
+        {"get_maxes", serve_maxes},
+        {"get_appnum", serve_application},
+        {"get_universe_size", serve_universe_size},
+        {"get_my_kvsname", serve_name},
+        {"finalize", serve_finalize},
+        {"abort", serve_abort},
+    };
+    for (size_t index = 0; index < ARRAY_LENGTH(commands); index++) {
+        if (pmi_line_has(line, "cmd", commands[index].name)) {
+            commands[index].serve(client, line);
+            return;
+        }
+    }
+    char deed[160];
+    snprintf(deed, sizeof deed, "sent a PMI request that mpiexec does not serve: '%.80s'", line);
+    server.fail(client->rank, STATUS_FAILURE, deed);
+}
+
+static void close_client(struct client *client)
+{
+    if (client->socket >= 0)
+        close(client->socket);
+    client->socket = -1;
+    buffer_release(&client->partial_line);
+}
+
+/* Reads once, and returns whether there may be more. */
+static bool serve_client(struct client *client)
+{
+    char text[PMI_LINE_SIZE];
+    size_t length = client->partial_line.length;
+    if (length > 0)
+        memcpy(text, client->partial_line.bytes, length);
+    ssize_t got = recv(client->socket, text + length, sizeof text - length, MSG_DONTWAIT);
+    if (got <= 0) {
+        if (got == 0 || errno != EAGAIN)
+            close_client(client);
+        return false;
+    }
+
+    char *line = text, *end = text + length + got;
+    for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+        *newline = '\0';
+        serve_line(client, line);
+    }
+    if (end - line == sizeof text) {
+        server.fail(client->rank, STATUS_FAILURE, "sent a PMI request that is too long");
+        close_client(client);
+        return false;
+    }
+    buffer_release(&client->partial_line);
+    buffer_append(&client->partial_line, line, end - line);
+    return true;
+}
+
+int pmi_server_start(int size, pmi_failure_handler *handler)
+{
+    char mapping[48];
+    snprintf(mapping, sizeof mapping, "(vector,(0,1,%d))", size);
+    server.clients = calloc(size, sizeof *server.clients);
+    if (!server.clients || !store_put("PMI_process_mapping", mapping))
+        return -1;
+    server.size = size;
+    server.absent_rank = -1;
+    server.fail = handler;
+    job_name_new(server.name, sizeof server.name);
+    return server.events = epoll_create1(EPOLL_CLOEXEC);
+}
+
+int pmi_server_connect(int rank, int application)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    struct client *client = &server.clients[rank];
+    *client = (struct client){.socket = ends[0], .rank = rank, .application = application};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = client};
+    if (epoll_ctl(server.events, EPOLL_CTL_ADD, client->socket, &event) == 0)
+        return ends[1];
+    close_client(client);
+    close(ends[1]);
+    return -1;
+}
+
+void pmi_server_serve(void)
+{
+    struct epoll_event events[64];
+    int count = epoll_wait(server.events, events, ARRAY_LENGTH(events), 0);
+    for (int index = 0; index < count; index++)
+        serve_client(events[index].data.ptr);
+}
+
+void pmi_server_disconnect(int rank)
+{
+    struct client *client = &server.clients[rank];
+    /* A child of the rank may hold the socket still; this bounds what there is to read. */
+    if (client->socket >= 0)
+        shutdown(client->socket, SHUT_RD);
+    while (client->socket >= 0 && serve_client(client))
+        continue;
+    close_client(client);
+}
+
+void pmi_server_rank_left(int rank)
+{
+    if (server.clients[rank].is_initialised)
+        server.fail(rank, STATUS_FAILURE, "exited without calling MPI_Finalize");
+    if (server.absent_rank < 0)
+        server.absent_rank = rank;
+    check_barrier_can_end();
+}

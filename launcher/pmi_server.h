@@ -1,0 +1,27 @@
+/*
+ * Serves the PMI-1 wire protocol to the ranks of one job. It never blocks. It is also what knows
+ * how far each rank has come, and so whether a quiet exit is a failure.
+ */
+#ifndef LAUNCHER_PMI_SERVER_H
+#define LAUNCHER_PMI_SERVER_H
+
+#include "libmpi/base/compiler.h"
+
+/* Called when a rank makes the job fail; `deed` completes the sentence "rank N ...". */
+typedef void pmi_failure_handler(int rank, int status, const char *deed);
+
+/* Returns a descriptor that is readable when pmi_server_serve has work, or -1 with errno set. */
+int pmi_server_start(int size, pmi_failure_handler *handler);
+
+/* Returns the rank's end of a new connection, or -1 with errno set. */
+int pmi_server_connect(int rank, int application);
+
+void pmi_server_serve(void);
+
+/* Serves what a rank sent before it ended, such as an abort, and closes its connection. */
+void pmi_server_disconnect(int rank);
+
+/* The rank has exited with status 0. That may yet be a failure, now or once others wait for it. */
+void pmi_server_rank_left(int rank);
+
+#endif

@@ -1,0 +1,17 @@
+/* From a program as the user named it to a running rank. */
+#ifndef LAUNCHER_PROGRAM_H
+#define LAUNCHER_PROGRAM_H
+
+#include "launcher/plan.h"
+
+/*
+ * Sets program->path and returns 0, or says why not and returns an exit status. A bare name is
+ * sought in the ranks' PATH; then any name from the ranks' folder, and last from mpiexec's.
+ */
+int program_find(const struct plan *plan, struct program *program);
+
+/* Turns this process into a rank. Returns only on failure, with errno set. */
+void program_execute(const struct plan *plan, const struct program *program, int rank,
+                     int pmi_socket);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * One line of the PMI-1 wire protocol, "cmd=get_result rc=0 value=x", for client and server alike.
+ * Launchers differ in the order and number of fields, so they are only ever found by name.
+ */
+#ifndef BASE_PMI_LINE_H
+#define BASE_PMI_LINE_H
+
+#include "libmpi/base/compiler.h"
+
+/* Sizes, with the terminator. The first three are those that Hydra announces. */
+enum { PMI_NAME_SIZE = 256, PMI_KEY_SIZE = 64, PMI_VALUE_SIZE = 1024, PMI_LINE_SIZE = 2048 };
+
+/* Each is false if the line lacks the field, or its value is too long, different or no number. */
+bool pmi_line_text(const char *line, const char *name, char *value, size_t size);
+bool pmi_line_has(const char *line, const char *name, const char *value);
+bool pmi_line_number(const char *line, const char *name, int *value);
+
+#endif

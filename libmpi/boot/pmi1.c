@@ -1,0 +1,210 @@
+/*
+ * The client of the PMI-1 wire protocol, which our mpiexec, Hydra and `srun --mpi=pmi2` serve: one
+ * line of request and one of reply, on the socket that PMI_FD names. The launcher has one store for
+ * the whole job, so a key is given its rank's number.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/job_name.h"
+#include "libmpi/base/pmi_line.h"
+#include "libmpi/boot/method.h"
+#include "libmpi/boot/placement.h"
+
+static int launcher = -1;
+static char store_name[PMI_NAME_SIZE];
+static char reply[PMI_LINE_SIZE];
+
+static int lost_launcher(const char *reason)
+{
+    return error_new(ERR_OTHER, "lost the connection to the launcher: %s", reason);
+}
+
+static int send_all(const char *text, size_t length)
+{
+    while (length > 0) {
+        ssize_t sent = TEMP_FAILURE_RETRY(send(launcher, text, length, MSG_NOSIGNAL));
+        if (sent < 0)
+            return lost_launcher(strerror(errno));
+        text += sent;
+        length -= sent;
+    }
+    return 0;
+}
+
+/* The launcher speaks only when asked, so nothing follows the line. */
+static int receive_reply(void)
+{
+    for (size_t length = 0; length < sizeof reply;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(launcher, reply + length, sizeof reply - length));
+        if (got <= 0)
+            return lost_launcher(got < 0 ? strerror(errno) : "it has ended");
+        length += got;
+        if (reply[length - 1] == '\n') {
+            reply[length - 1] = '\0';
+            return 0;
+        }
+    }
+    return error_new(ERR_OTHER, "the launcher sent a line of over %zu bytes", sizeof reply);
+}
+
+/* Sends a request, and leaves the answer, which must be of the kind expected, in `reply`. */
+PRINTF_LIKE(2, 3) static int ask(const char *expected, const char *format, ...)
+{
+    char request[PMI_LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(request, sizeof request - 1, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(request);
+    request[length] = '\n';
+    TRY(send_all(request, length + 1));
+    TRY(receive_reply());
+    if (!pmi_line_has(reply, "cmd", expected))
+        return error_new(ERR_OTHER, "the launcher answered '%.*s' with '%s'", (int)length, request,
+                         reply);
+    return 0;
+}
+
+/* A reply with no return code is a success. */
+static bool succeeded(void)
+{
+    int code;
+    return !pmi_line_number(reply, "rc", &code) || code == 0;
+}
+
+static int require(bool is_good)
+{
+    return is_good ? 0 : error_new(ERR_OTHER, "the launcher refused a request: '%s'", reply);
+}
+
+static int read_variable(const char *name, int least, int most, int *value)
+{
+    const char *text = getenv(name);
+    if (!text)
+        return error_new(ERR_OTHER, "the launcher set PMI_FD but not %s", name);
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < least || number > most)
+        return error_new(ERR_OTHER, "%s is '%s', not a number from %d to %d", name, text, least,
+                         most);
+    *value = (int)number;
+    return 0;
+}
+
+static int connect_to_launcher(void)
+{
+    if (!getenv("PMI_FD"))
+        return error_new(ERR_OTHER, "the launcher offers PMI_PORT, but this library needs PMI_FD; "
+                                    "start the job with mpiexec");
+    int descriptor;
+    TRY(read_variable("PMI_FD", 0, INT_MAX, &descriptor));
+    TRY(read_variable("PMI_SIZE", 1, INT_MAX, &boot.size));
+    TRY(read_variable("PMI_RANK", 0, boot.size - 1, &boot.rank));
+    struct stat file;
+    if (fstat(descriptor, &file) != 0 || !S_ISSOCK(file.st_mode))
+        return error_new(ERR_OTHER,
+                         "PMI_FD is %d, which is not an open socket; a program between the "
+                         "launcher and this one may have closed it",
+                         descriptor);
+
+    /* An MPI program that this rank starts is a job of its own, and must not speak for the rank. */
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    unsetenv("PMI_FD");
+    launcher = descriptor;
+    return 0;
+}
+
+static int find_placement(void)
+{
+    char mapping[PMI_LINE_SIZE];
+    TRY(ask("get_result", "cmd=get kvsname=%s key=PMI_process_mapping", store_name));
+    if (succeeded() && pmi_line_text(reply, "value", mapping, sizeof mapping) && mapping[0])
+        return placement_set(mapping);
+    if (boot.size == 1)
+        return placement_set(PLACEMENT_ONE_HOST);
+    return error_new(ERR_OTHER, "the launcher gives no PMI_process_mapping, so it is unknown "
+                                "which ranks share a host");
+}
+
+/* PMI_PORT counts so that such a job is refused, not run as many jobs of one rank. */
+static bool pmi1_applies(void)
+{
+    return getenv("PMI_FD") || getenv("PMI_PORT");
+}
+
+static int pmi1_start(void)
+{
+    TRY(connect_to_launcher());
+    TRY(ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"));
+    TRY(require(succeeded()));
+    TRY(ask("my_kvsname", "cmd=get_my_kvsname"));
+    TRY(require(succeeded() && pmi_line_text(reply, "kvsname", store_name, sizeof store_name) &&
+                store_name[0]));
+    job_name_from(store_name, boot.job, sizeof boot.job);
+
+    TRY(ask("appnum", "cmd=get_appnum"));
+    if (succeeded())
+        pmi_line_number(reply, "appnum", &boot.application);
+    TRY(ask("universe_size", "cmd=get_universe_size"));
+    if (!succeeded() || !pmi_line_number(reply, "size", &boot.universe_size) ||
+        boot.universe_size < 1)
+        boot.universe_size = -1;
+    return find_placement();
+}
+
+static int pmi1_put(const char *key, const char *value)
+{
+    TRY(ask("put_result", "cmd=put kvsname=%s key=%s-%d value=%s", store_name, key, boot.rank,
+            value));
+    return require(succeeded());
+}
+
+static int pmi1_fence(void)
+{
+    TRY(ask("barrier_out", "cmd=barrier_in"));
+    return require(succeeded());
+}
+
+static int pmi1_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
+{
+    TRY(ask("get_result", "cmd=get kvsname=%s key=%s-%d", store_name, key, rank));
+    if (!succeeded() || !pmi_line_text(reply, "value", value, BOOT_VALUE_SIZE))
+        return error_new(ERR_OTHER, "rank %d has not published '%s'", rank, key);
+    return 0;
+}
+
+static int pmi1_finish(void)
+{
+    int error = ask("finalize_ack", "cmd=finalize");
+    close(launcher);
+    launcher = -1;
+    return error;
+}
+
+static void pmi1_abort(int status)
+{
+    char request[48];
+    int length = snprintf(request, sizeof request, "cmd=abort exitcode=%d\n", status);
+    if (launcher >= 0)
+        send_all(request, length);
+}
+
+const struct boot_method boot_pmi1 = {
+    .applies = pmi1_applies,
+    .start = pmi1_start,
+    .put = pmi1_put,
+    .fence = pmi1_fence,
+    .get = pmi1_get,
+    .finish = pmi1_finish,
+    .abort = pmi1_abort,
+};

@@ -1,0 +1,83 @@
+/* A program started with no launcher: a job of one rank, which keeps its own store. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/job_name.h"
+#include "libmpi/boot/method.h"
+#include "libmpi/boot/placement.h"
+
+/* The newest first, so that a later put hides an earlier one. */
+static struct entry {
+    struct entry *next;
+    char value[BOOT_VALUE_SIZE];
+    char key[];
+} * entries;
+
+static bool singleton_applies(void)
+{
+    return true;
+}
+
+static int singleton_start(void)
+{
+    boot.rank = 0;
+    boot.size = 1;
+    job_name_new(boot.job, sizeof boot.job);
+    return placement_set(PLACEMENT_ONE_HOST);
+}
+
+static int singleton_put(const char *key, const char *value)
+{
+    size_t key_size = strlen(key) + 1;
+    struct entry *entry = malloc(sizeof *entry + key_size);
+    if (!entry)
+        return error_no_memory("the start-up store");
+    memcpy(entry->key, key, key_size);
+    snprintf(entry->value, sizeof entry->value, "%s", value);
+    entry->next = entries;
+    entries = entry;
+    return 0;
+}
+
+static int singleton_fence(void)
+{
+    return 0;
+}
+
+static int singleton_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
+{
+    for (const struct entry *entry = entries; entry && rank == 0; entry = entry->next) {
+        if (strcmp(entry->key, key) == 0) {
+            memcpy(value, entry->value, BOOT_VALUE_SIZE);
+            return 0;
+        }
+    }
+    return error_new(ERR_OTHER, "rank %d has not published '%s'", rank, key);
+}
+
+static int singleton_finish(void)
+{
+    while (entries) {
+        struct entry *entry = entries;
+        entries = entry->next;
+        free(entry);
+    }
+    return 0;
+}
+
+static void singleton_abort(int status)
+{
+    (void)status;
+}
+
+const struct boot_method boot_singleton = {
+    .applies = singleton_applies,
+    .start = singleton_start,
+    .put = singleton_put,
+    .fence = singleton_fence,
+    .get = singleton_get,
+    .finish = singleton_finish,
+    .abort = singleton_abort,
+};
