@@ -34,6 +34,7 @@ enum error_class {
     ERR_INFO_NOKEY = 31,
     ERR_NO_MEM = 34,
     ERR_KEYVAL = 48,
+    ERR_VALUE_TOO_LARGE = 77,
 };
 
 enum { ERROR_CLASS_MASK = 0x7f, ERROR_TEXT_SIZE = 400 };
@@ -43,6 +44,14 @@ COLD PRINTF_LIKE(2, 3) int error_record(enum error_class class, const char *form
 
 /* The low bits repeat what error_record returns, so that analysers see a code that is not 0. */
 #define error_new(class, ...) (error_record(class, __VA_ARGS__) | (class))
+
+/* Tells compilers and analysers that a function made to report an error has returned one. */
+static inline int error_certain(int code)
+{
+    if (code == 0)
+        __builtin_unreachable();
+    return code;
+}
 
 static inline int error_no_memory(const char *purpose)
 {

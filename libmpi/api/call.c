@@ -1,0 +1,85 @@
+/* What happens when a call fails: the message, the incident and the error handler. */
+#include "libmpi/api/call.h"
+
+#include <stdio.h>
+
+#include "libmpi/api/errhandler.h"
+#include "libmpi/api/error_codes.h"
+#include "libmpi/api/handle.h"
+
+THREAD_LOCAL int call_depth;
+
+static THREAD_LOCAL struct channel *blamed; /* held, from call_blame to call_fail */
+
+void call_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, handle_bind_predefined);
+}
+
+void call_blame(struct channel *channel)
+{
+    blamed = channel;
+    if (channel)
+        object_hold(&channel->object);
+}
+
+int call_not_running(void)
+{
+    return error_new(ERR_OTHER, "called %s",
+                     runtime.state == RUNTIME_UNSTARTED ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+/* NULL outside MPI, where no handler can have been set. */
+static struct comm *comm_at_fault(MPI_Comm handle)
+{
+    if (runtime.state != RUNTIME_RUNNING)
+        return NULL;
+    if (blamed)
+        return comm_of(blamed);
+    struct object *named = handle_find(HANDLE_COMM, handle);
+    if (named)
+        return (struct comm *)named;
+    /* MPI-4 says MPI_COMM_SELF; programs written before it expect MPI_COMM_WORLD. */
+    return comm_self->errhandler ? comm_self : comm_world;
+}
+
+/* A code whose text names the call and the rank. The application's own codes stay as they are. */
+static int with_context(const char *name, int error)
+{
+    const char *text = error_text(error);
+    if (!text || runtime.state != RUNTIME_RUNNING)
+        return error;
+    char cause[ERROR_TEXT_SIZE]; /* the new text may take the old one's place */
+    snprintf(cause, sizeof cause, "%s", text);
+    return error_new(error_class_of(error), "%s on rank %d: %s", name, comm_world->channel.rank,
+                     cause);
+}
+
+int call_fail(const char *name, MPI_Comm handle, bool counted, bool locked, bool traced, int error)
+{
+    struct call call = {.counted = counted, .locked = locked, .traced = traced};
+    if (call_depth == 0)
+        call.locked = library_lock();
+
+    char text[MPI_MAX_ERROR_STRING];
+    error_code_describe(error, text);
+    struct board_incident incident = {
+        .kind = INCIDENT_CALL_ERROR, .peer = -1, .tag = error_code_class(error)};
+    if (call_depth > 0 && trace_thread)
+        incident.site = trace_site();
+    trace_incident(incident, "%s: %s", name, text);
+
+    struct handling handling = errhandler_decide(comm_at_fault(handle), name, error);
+    error = with_context(name, error);
+    if (blamed) {
+        struct channel *channel = blamed;
+        blamed = NULL;
+        object_release(&channel->object);
+    }
+
+    /* The application's handler may throw or jump, so nothing is left to do after it. */
+    call_unwind(&call);
+    errhandler_run(handling, error);
+    return error;
+}

@@ -1,0 +1,91 @@
+/*
+ * Entering and leaving an MPI call. Calls nest through the application's callbacks, and only the
+ * outermost one of a thread takes the library lock and shows on the board.
+ */
+#ifndef API_CALL_H
+#define API_CALL_H
+
+#include "libmpi/api/mpi.h"
+#include "libmpi/base/error.h"
+#include "libmpi/base/lock.h"
+#include "libmpi/msg/channel.h"
+#include "libmpi/runtime/runtime.h"
+#include "tracing/trace.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* Its address goes only to inline functions, so that it can live in registers. */
+struct call {
+    const char *name;
+    MPI_Comm comm; /* whose error handler applies, if it is a communicator by then */
+    bool counted, locked, traced;
+};
+
+extern INTERNAL THREAD_LOCAL int call_depth;
+
+/* Binds the predefined handles, the first time. */
+void call_prepare(void);
+
+/*
+ * For work that is about to fail over a request or a message: the handler of this communicator
+ * applies. `channel` may be NULL.
+ */
+COLD void call_blame(struct channel *channel);
+
+COLD int call_not_running(void);
+/* Records the error, leaves the call and runs the error handler. Returns the code for the user. */
+COLD int call_fail(const char *name, MPI_Comm comm, bool counted, bool locked, bool traced,
+                   int error);
+
+/* For a call that is legal only between MPI_Init and MPI_Finalize. */
+static ALWAYS_INLINE int call_enter_running(struct call *call, void *return_address)
+{
+    if (unlikely(runtime.state != RUNTIME_RUNNING))
+        return error_certain(call_not_running());
+    call->counted = true;
+    if (likely(call_depth++ == 0)) {
+        call->locked = library_lock();
+        call->traced = true;
+        trace_enter(call->name, return_address);
+    }
+    return 0;
+}
+
+/* For one that is legal at any time. Outside MPI there is no thread level, so it always locks. */
+static inline int call_enter_anytime(struct call *call, void *return_address)
+{
+    if (runtime.state == RUNTIME_RUNNING)
+        return call_enter_running(call, return_address);
+    call_prepare();
+    call->counted = true;
+    call->locked = call_depth++ == 0;
+    if (call->locked)
+        pthread_mutex_lock(&library_mutex);
+    return 0;
+}
+
+/* For one that is legal at any time and from any thread, and uses nothing that the lock covers. */
+static inline int call_enter_unlocked(struct call *call, void *return_address)
+{
+    (void)call;
+    (void)return_address;
+    return 0;
+}
+
+static ALWAYS_INLINE void call_unwind(const struct call *call)
+{
+    if (likely(call->traced))
+        trace_leave();
+    library_unlock(call->locked);
+    call_depth -= call->counted;
+}
+
+static ALWAYS_INLINE int call_leave(const struct call *call, int error)
+{
+    if (unlikely(error))
+        return call_fail(call->name, call->comm, call->counted, call->locked, call->traced, error);
+    call_unwind(call);
+    return MPI_SUCCESS;
+}
+
+#endif

@@ -1,0 +1,216 @@
+"""Reads the function table and the kinds. docs/function-table.md describes both formats."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+from typing import Iterator
+
+KIND_FIELDS = {"c", "local", "check", "pass", "after", "result", "cleanup", "raises"}
+HANDLE_FIELDS = {"type", "object", "table", "null"}
+ENTRIES = {"running", "anytime", "unlocked"}
+
+
+class TableError(Exception):
+    """A fault in a file, with its place."""
+
+
+@dataclass(frozen=True)
+class Line:
+    place: str
+    text: str
+
+    def error(self, message: str) -> TableError:
+        return TableError(f"{self.place}: {message}")
+
+    def split(self) -> tuple[str, str]:
+        """The first word and the rest."""
+        word, *rest = self.text.split(None, 1)
+        return word, "".join(rest)
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A name, with arguments if it is followed by parentheses."""
+
+    name: str
+    arguments: tuple[Phrase, ...] | None = None
+
+
+@dataclass
+class Definition:
+    """A kind or a term: templates of C, by field."""
+
+    line: Line
+    formals: list[str]
+    fields: dict[str, list[str]]
+
+
+@dataclass
+class Parameter:
+    line: Line
+    name: str
+    kind: Phrase
+    conditions: list[Phrase]
+
+
+@dataclass
+class Function:
+    line: Line
+    name: str
+    work: Phrase | None
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    entry: str = "running"
+    cannot_fail: bool = False
+    returns: str | None = None
+
+
+@dataclass
+class Table:
+    kinds: dict[str, Definition] = field(default_factory=dict)
+    terms: dict[str, Definition] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    headers: list[str] = field(default_factory=list)
+    binders: list[str] = field(default_factory=list)
+
+
+def records(path: Path) -> Iterator[tuple[Line, list[Line]]]:
+    """Each line that starts at the margin, with the indented lines below it."""
+    found: list[tuple[Line, list[Line]]] = []
+    for number, raw in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+        line = Line(f"{path}:{number}", raw.partition("#")[0].strip())
+        if not line.text:
+            continue
+        if not raw[0].isspace():
+            found.append((line, []))
+        elif found:
+            found[-1][1].append(line)
+        else:
+            raise line.error("an indented line must follow one that is not")
+    return iter(found)
+
+
+def parse_phrase(line: Line, text: str) -> Phrase:
+    tokens = [*re.findall(r"-?[\w*]+|\S", text), ""]
+    malformed = line.error(f"'{text}' is neither a name nor name(argument, ...)")
+
+    def take() -> Phrase:
+        name = tokens.pop(0)
+        if not re.fullmatch(r"-?[\w*]+", name):
+            raise malformed
+        if tokens[0] != "(":
+            return Phrase(name)
+        tokens.pop(0)
+        arguments: list[Phrase] = []
+        while tokens[0] != ")":
+            if arguments and tokens.pop(0) != ",":
+                raise malformed
+            arguments.append(take())
+        tokens.pop(0)
+        return Phrase(name, tuple(arguments))
+
+    phrase = take()
+    if tokens != [""]:
+        raise malformed
+    return phrase
+
+
+def parse_definition(head: Line, body: list[Line], known: set[str],
+                     required: set[str]) -> tuple[str, Definition]:
+    phrase = parse_phrase(head, head.split()[1])
+    fields: dict[str, list[str]] = {}
+    for line in body:
+        name, text = line.split()
+        if name not in known:
+            raise line.error(f"unknown field '{name}'; there are {', '.join(sorted(known))}")
+        fields.setdefault(name, []).append(text)
+    if missing := required - fields.keys():
+        raise head.error(f"'{phrase.name}' lacks the field '{min(missing)}'")
+    formals = [argument.name for argument in phrase.arguments or ()]
+    return phrase.name, Definition(head, formals, fields)
+
+
+def define(definitions: dict[str, Definition], name: str, definition: Definition) -> None:
+    if name in definitions:
+        raise definition.line.error(f"'{name}' is already at {definitions[name].line.place}")
+    definitions[name] = definition
+
+
+def for_handle(family: Definition, handle: Definition) -> Definition:
+    values = {name: texts[0] for name, texts in handle.fields.items()}
+    return Definition(family.line, family.formals,
+                      {name: [Template(text).safe_substitute(values) for text in texts]
+                       for name, texts in family.fields.items()})
+
+
+def read_kinds(table: Table, path: Path) -> None:
+    handles: dict[str, Definition] = {}
+    families: dict[str, Definition] = {}
+    for head, body in records(path):
+        word = head.split()[0]
+        if word == "kind":
+            name, kind = parse_definition(head, body, KIND_FIELDS, {"c"})
+            define(families if "*" in name else table.kinds, name, kind)
+        elif word == "term":
+            define(table.terms, *parse_definition(head, body, {"is"}, {"is"}))
+        elif word == "handle":
+            define(handles, *parse_definition(head, body, HANDLE_FIELDS, HANDLE_FIELDS))
+        else:
+            raise head.error(f"'{word}' is not kind, term or handle")
+    for pattern, family in families.items():
+        for name, handle in handles.items():
+            # A kind that is written out takes the place of its family's.
+            table.kinds.setdefault(pattern.replace("*", name), for_handle(family, handle))
+
+
+def parse_option(function: Function, line: Line) -> None:
+    word, rest = line.split()
+    if word[1:] in ENTRIES and not rest:
+        function.entry = word[1:]
+    elif word == "+cannot_fail" and not rest:
+        function.cannot_fail = True
+    elif word == "+returns" and rest:
+        function.returns = rest
+    else:
+        raise line.error(f"unknown option '{line.text}'")
+
+
+def parse_function(head: Line, body: list[Line]) -> Function:
+    name, arrow, work = (part.strip() for part in head.text.partition("->"))
+    if not re.fullmatch(r"MPI_\w+", name):
+        raise head.error(f"'{name}' is not uses, binds or the name of an MPI function")
+    function = Function(head, name, parse_phrase(head, work) if arrow else None)
+    for line in body:
+        word, rest = line.split()
+        if word.startswith("+"):
+            parse_option(function, line)
+        elif not word.isidentifier() or not rest:
+            raise line.error("a parameter is a name and then a kind")
+        elif word in function.parameters:
+            raise line.error(f"{name} has two parameters called '{word}'")
+        else:
+            kind, *conditions = (parse_phrase(line, part) for part in re.split(r"\s+if\s+", rest))
+            function.parameters[word] = Parameter(line, word, kind, conditions)
+    return function
+
+
+def read_chapter(table: Table, path: Path) -> None:
+    for head, body in records(path):
+        word, rest = head.split()
+        if word in ("uses", "binds") and rest and not body:
+            (table.headers if word == "uses" else table.binders).append(rest)
+            continue
+        function = parse_function(head, body)
+        if earlier := table.functions.get(function.name):
+            raise head.error(f"{function.name} is already at {earlier.line.place}")
+        table.functions[function.name] = function
+
+
+def read_table(kinds: Path, chapters: list[Path]) -> Table:
+    table = Table()
+    read_kinds(table, kinds)
+    for chapter in chapters:
+        read_chapter(table, chapter)
+    return table

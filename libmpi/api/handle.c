@@ -1,0 +1,121 @@
+/* The handle tables' slow paths: binding, growth, freeing, and saying what is wrong. */
+#include "libmpi/api/handle.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FIRST_CAPACITY = 64, LARGEST_CAPACITY = 1 << HANDLE_KIND_SHIFT };
+
+struct handle_table handle_tables[HANDLE_KINDS];
+
+static const struct {
+    const char *noun, *null;
+    enum error_class class;
+    bool predefined_freeable; /* because calls such as MPI_Comm_get_errhandler give them out */
+} kinds[HANDLE_KINDS] = {
+    [HANDLE_COMM] = {"a communicator", "MPI_COMM_NULL", ERR_COMM, false},
+    [HANDLE_GROUP] = {"a group", "MPI_GROUP_NULL", ERR_GROUP, true},
+    [HANDLE_DATATYPE] = {"a datatype", "MPI_DATATYPE_NULL", ERR_TYPE, false},
+    [HANDLE_ERRHANDLER] = {"an error handler", "MPI_ERRHANDLER_NULL", ERR_ARG, true},
+    [HANDLE_OP] = {"an operation", "MPI_OP_NULL", ERR_OP, false},
+    [HANDLE_INFO] = {"an info object", "MPI_INFO_NULL", ERR_INFO, false},
+    [HANDLE_KEYVAL] = {"an attribute key", "MPI_KEYVAL_INVALID", ERR_KEYVAL, false},
+    [HANDLE_REQUEST] = {"a request", "MPI_REQUEST_NULL", ERR_REQUEST, false},
+    [HANDLE_MESSAGE] = {"a message", "MPI_MESSAGE_NULL", ERR_REQUEST, false},
+};
+
+static enum handle_kind kind_of(int handle)
+{
+    return (unsigned)handle >> HANDLE_KIND_SHIFT & (HANDLE_KINDS - 1);
+}
+
+void handle_bind(int handle, struct object *object)
+{
+    handle_tables[kind_of(handle)].predefined[handle_predefined_index(handle)] =
+        (struct handle_slot){.object = object, .handle = handle};
+    object->handle = handle;
+}
+
+int handle_complain(enum handle_kind kind, const char *label, int64_t index, int handle)
+{
+    char name[80];
+    if (index < 0)
+        snprintf(name, sizeof name, "%s", label);
+    else
+        snprintf(name, sizeof name, "%s[%" PRId64 "]", label, index);
+
+    enum error_class class = kinds[kind].class;
+    const char *noun = kinds[kind].noun;
+    enum handle_kind actual = kind_of(handle);
+    if (handle == handle_null(kind))
+        return error_new(class, "%s is %s, but must be %s", name, kinds[kind].null, noun);
+    if (handle_find(actual, handle))
+        return error_new(class, "%s is %#x, which is %s, but must be %s", name, handle,
+                         kinds[actual].noun, noun);
+    if (actual == kind && handle_is_dynamic(handle))
+        return error_new(class, "%s is %#x, %s that has been freed or never existed", name, handle,
+                         noun);
+    return error_new(class, "%s is %#x, which is not %s", name, handle, noun);
+}
+
+int handle_get_freeable(enum handle_kind kind, const char *label, int handle,
+                        struct object **object)
+{
+    TRY(handle_get(kind, label, handle, object));
+    if (!handle_is_dynamic(handle) && !kinds[kind].predefined_freeable)
+        return error_new(kinds[kind].class, "%s is %#x, which is predefined and cannot be freed",
+                         label, handle);
+    return 0;
+}
+
+int handle_free(enum handle_kind kind, int *handle)
+{
+    /* Looked up afresh, since a callback may have run, and freed it, since the check. */
+    struct object *object;
+    int freed = *handle;
+    TRY(handle_get(kind, "the handle", freed, &object));
+    *handle = handle_null(kind);
+    if (handle_is_dynamic(freed)) {
+        handle_take_back(kind, freed);
+        object_release(object);
+    }
+    return 0;
+}
+
+static void add_free_slot(enum handle_kind kind, int handle)
+{
+    struct handle_table *table = &handle_tables[kind];
+    struct handle_slot *slot = handle_dynamic_slot(kind, handle);
+    *slot = (struct handle_slot){.handle = handle, .next_free = table->first_free};
+    table->first_free = (int)(slot - table->slots) + 1;
+}
+
+/* Every slot is in use. Each splits in two: one keeps its handle, the other takes the next. */
+int handle_grow(enum handle_kind kind)
+{
+    struct handle_table *table = &handle_tables[kind];
+    struct handle_slot *old = table->slots;
+    unsigned old_capacity = table->capacity;
+    if (old_capacity == LARGEST_CAPACITY)
+        return error_new(ERR_NO_MEM, "all %d handles for %s are in use", LARGEST_CAPACITY,
+                         kinds[kind].noun);
+    unsigned capacity = old ? 2 * old_capacity : FIRST_CAPACITY;
+    struct handle_slot *slots = calloc(capacity, sizeof *slots);
+    if (!slots)
+        return error_no_memory("a table of handles");
+    table->slots = slots;
+    table->capacity = capacity;
+
+    if (!old) {
+        for (unsigned serial = capacity; serial-- > 0;)
+            add_free_slot(kind, (int)(HANDLE_DYNAMIC | kind << HANDLE_KIND_SHIFT | serial));
+        return 0;
+    }
+    for (unsigned index = 0; index < old_capacity; index++) {
+        *handle_dynamic_slot(kind, old[index].handle) = old[index];
+        add_free_slot(kind, handle_advance(old[index].handle, old_capacity));
+    }
+    free(old);
+    return 0;
+}
