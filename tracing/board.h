@@ -1,7 +1,7 @@
 /*
  * The board: the memory in which a rank shows its state, traced or not. It is a sparse memfd, so
- * only pages in use cost anything. The rank writes every field but `flushed`; the recorder reads
- * while the rank runs, and trusts no count or index in it.
+ * only pages in use cost anything. The rank writes every field; the recorder only reads, while
+ * the rank runs, and trusts no count or index in it.
  *
  * Times are the host's monotonic clock, in nanoseconds. Peers are numbered as in rank_map.h.
  *
@@ -18,6 +18,7 @@
 #include "libmpi/base/compiler.h"
 
 #define BOARD_MAGIC UINT64_C(0x6d76626f61726431) /* changes with the layout */
+#define BOARD_FILE_NAME "mvdiag-board"           /* the memfd's, as /proc/PID/fd shows it */
 
 enum {
     BOARD_THREADS = 256,
@@ -58,6 +59,11 @@ struct board_thread {
     uint8_t wait_mode; /* enum wait_mode, over the groups of operations that it awaits */
     bool polling;      /* it repeats a Test or Iprobe in vain, and is free to stop doing so */
     _Atomic int64_t tested_at; /* when polling, about the time of its latest try */
+    site_id stall_site;        /* the call that it stalled in */
+
+    /* Also written within a snapshot, but only by the thread itself, so it outlasts that one. */
+    site_id stack_site;
+    uint64_t stack_calls; /* `calls` when the stack was taken */
     uint32_t frame_count;
     uint64_t frames[BOARD_FRAMES]; /* return addresses, innermost first */
 };
@@ -96,7 +102,7 @@ struct board_range {
 
 /* A communicator's context is even and unique in the job. Its collectives use context + 1. */
 struct board_communicator {
-    _Atomic uint32_t in_use;
+    _Atomic uint32_t in_use; /* 0 if free; else differs from what the slot had before */
     site_id created_site;
     site_id collective_site; /* of the latest collective begun */
     uint64_t context;
@@ -241,7 +247,7 @@ struct board {
     /* Around the start-up fence. One instant lies between them on every rank of every host. */
     int64_t fence_entered_at, fence_left_at;
 
-    _Atomic uint32_t flush_wanted, flushed; /* the recorder raises the second to the first */
+    uint64_t library_address; /* somewhere in libmpi's code, whose frames a log leaves out */
 
     _Alignas(CACHE_LINE) _Atomic uint64_t activity;
     /* Event n is at index n modulo the ring's size, and is whole once the count exceeds n. */

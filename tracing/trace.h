@@ -25,11 +25,47 @@ void trace_stage(const char *stage);
 void trace_phase(enum rank_phase phase);
 /* Waits, for a bounded time, until this rank's log shows the board as it is now. */
 void trace_flush(void);
+/* Tells the user if recording has failed. It costs system calls: for a rank that is idle. */
+void trace_check_recorder(void);
 
 /* Calls. `call` must be a string that lasts. Both are for outermost calls, after trace_start. */
 
-void trace_enter(const char *call, void *return_address);
-void trace_leave(void);
+enum { TRACE_INDEX_BITS = 14 };
+/* From trace_site_hash to a site, with linear probing. Private to the rank. */
+extern INTERNAL _Atomic site_id trace_site_index[1 << TRACE_INDEX_BITS];
+
+static inline size_t trace_site_hash(const char *call, const void *return_address)
+{
+    uint64_t key = (uintptr_t)return_address + ((uint64_t)(uintptr_t)call << 16);
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TRACE_INDEX_BITS);
+}
+
+COLD site_id trace_find_site(const char *call, const void *return_address);
+COLD struct board_thread *trace_add_thread(void);
+
+static ALWAYS_INLINE void trace_enter(const char *call, void *return_address)
+{
+    struct board_thread *thread = trace_thread;
+    if (unlikely(!thread))
+        thread = trace_add_thread();
+
+    size_t hash = trace_site_hash(call, return_address);
+    site_id site = atomic_load_explicit(&trace_site_index[hash], memory_order_acquire);
+    const struct board_site *known = &board->sites[site];
+    if (unlikely(known->address != (uintptr_t)return_address || known->key != (uintptr_t)call))
+        site = trace_find_site(call, return_address);
+
+    /* The count moves first, so that nobody takes this call for the one that stalled. */
+    uint64_t calls = atomic_load_explicit(&thread->calls, memory_order_relaxed);
+    atomic_store_explicit(&thread->calls, calls + 1, memory_order_relaxed);
+    thread->last_site = site;
+    atomic_store_explicit(&thread->site, site, memory_order_release);
+}
+
+static ALWAYS_INLINE void trace_leave(void)
+{
+    atomic_store_explicit(&trace_thread->site, 0, memory_order_release);
+}
 
 /* The site of the call that this thread is in. */
 static inline site_id trace_site(void)
@@ -81,6 +117,7 @@ static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board
         return;
     uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
     event.time = clock_coarse();
+    atomic_thread_fence(memory_order_release); /* the count shows which event this overwrites */
     board->traffic_events[count % BOARD_TRAFFIC_EVENTS] = event;
     atomic_store_explicit(&board->traffic_count, count + 1, memory_order_release);
 }

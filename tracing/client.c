@@ -1,0 +1,227 @@
+/*
+ * The rank's connection to its host's recorder. Every wait here is bounded, and every failure
+ * ends in the host's one warning: of the ranks that meet it, the first to bind a name speaks.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+
+#include "libmpi/base/local_socket.h"
+#include "libmpi/base/say.h"
+#include "tracing/descriptor.h"
+#include "tracing/hash.h"
+#include "tracing/internal.h"
+#include "tracing/protocol.h"
+#include "tracing/schema.h"
+#include "tracing/spawn.h"
+
+#define PATIENCE (5 * SECOND)
+#define PATIENCE_PER_RANK (10 * MILLISECOND) /* the recorder serves the host's ranks in turn */
+
+enum { NAME_SIZE = 80, LONGEST_VALUE = 4096, JOIN_ATTEMPTS = 3 };
+enum outcome { ANSWERED, SILENT, CLOSED };
+
+static struct {
+    struct descriptor socket;
+    struct descriptor right_to_warn;
+    char name[NAME_SIZE];
+    char *folder;
+    int64_t patience;
+    uint32_t flushes;
+    bool started_recorder, warned;
+} client;
+
+static void warn(const char *cause)
+{
+    if (client.warned)
+        return;
+    client.warned = true;
+    char name[NAME_SIZE + 8];
+    snprintf(name, sizeof name, "%s.warned", client.name);
+    int right = local_socket_listen(name);
+    if (right < 0 && errno == EADDRINUSE)
+        return;
+    client.right_to_warn = descriptor_keep(right);
+    say("warning: cannot write the trace to '%s': %s; the job goes on",
+        client.folder ? client.folder : "", cause);
+}
+
+/* Once ranks are leaving, the name is no longer held for long enough to settle who speaks. */
+static void warn_of_recorder(const char *cause)
+{
+    if (board->phase != PHASE_FINALIZED || client.started_recorder)
+        warn(cause);
+}
+
+static enum outcome receive(int64_t deadline, struct reply *reply)
+{
+    struct pollfd socket = {.fd = client.socket.number, .events = POLLIN};
+    for (;;) {
+        ssize_t size = recv(socket.fd, reply, sizeof *reply, MSG_DONTWAIT);
+        if (size == sizeof *reply) {
+            reply->cause[sizeof reply->cause - 1] = '\0';
+            return ANSWERED;
+        }
+        if (size >= 0 || (errno != EAGAIN && errno != EINTR))
+            return CLOSED;
+        int64_t left = deadline - clock_now();
+        if (left <= 0)
+            return SILENT;
+        poll(&socket, 1, (int)(left / MILLISECOND) + 1);
+    }
+}
+
+/* Handles replies until the one awaited: the flush with this number, or for 0 the joining. */
+static enum outcome await(uint32_t flush, int64_t deadline)
+{
+    struct reply reply;
+    enum outcome outcome;
+    while ((outcome = receive(deadline, &reply)) == ANSWERED) {
+        if (reply.kind == REPLY_WARNING || reply.kind == REPLY_REFUSED)
+            warn(reply.cause);
+        if (reply.kind == REPLY_REFUSED)
+            descriptor_close(&client.socket);
+        if (reply.kind == REPLY_REFUSED || (reply.kind != REPLY_WARNING && reply.flush == flush))
+            break;
+    }
+    if (outcome == CLOSED)
+        descriptor_close(&client.socket);
+    return outcome;
+}
+
+static void converse(bool flush)
+{
+    if (!client.socket.number || board->pid != getpid())
+        return;
+    int saved = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (descriptor_is_open(&client.socket)) {
+        uint32_t number = flush ? ++client.flushes : UINT32_MAX;
+        if (flush)
+            send(client.socket.number, &number, sizeof number, MSG_DONTWAIT | MSG_NOSIGNAL);
+        enum outcome outcome = await(number, flush ? clock_now() + client.patience : 0);
+        if (outcome == CLOSED)
+            warn_of_recorder("the recorder has died");
+        else if (outcome == SILENT && flush)
+            warn_of_recorder("the recorder does not answer");
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved;
+}
+
+void trace_flush(void)
+{
+    converse(true);
+}
+
+void trace_check_recorder(void)
+{
+    converse(false);
+}
+
+struct greeting {
+    struct hello hello;
+    size_t filled;
+};
+
+static void add_setting(const char *name, const char *value, bool is_default, void *data)
+{
+    struct greeting *greeting = data;
+    size_t room = sizeof greeting->hello.settings - greeting->filled;
+    int length = snprintf(greeting->hello.settings + greeting->filled, room, "%s%c%.*s%c%d", name,
+                          0, LONGEST_VALUE, value ? value : "", 0, is_default);
+    if (length > 0 && (size_t)length < room)
+        greeting->filled += (size_t)length + 1;
+}
+
+static bool send_hello(int board_file)
+{
+    struct greeting *greeting = malloc(sizeof *greeting);
+    if (!greeting)
+        return false;
+    greeting->hello.max_size = settings.trace_max_size;
+    greeting->filled = 0;
+    settings_each(add_setting, greeting);
+    size_t size = offsetof(struct hello, settings) + greeting->filled;
+    bool sent = local_socket_send(client.socket.number, &greeting->hello, size, board_file) == 0;
+    free(greeting);
+    return sent;
+}
+
+/* Returns false, having warned, if it fell to this rank to start the recorder and it could not. */
+static bool start_recorder_if_first(const char *job, int local_size)
+{
+    struct descriptor listener = descriptor_keep(local_socket_listen(client.name));
+    if (!listener.number)
+        return true;
+    char cause[PATH_MAX];
+    client.started_recorder =
+        spawn_recorder(listener.number, client.folder, job, local_size, cause, sizeof cause);
+    if (!client.started_recorder)
+        warn(cause); /* before the others can find the socket closed, and guess at the cause */
+    descriptor_close(&listener);
+    return client.started_recorder;
+}
+
+static bool reach_recorder(const char *job, int local_size)
+{
+    int64_t deadline = clock_now() + client.patience;
+    while (start_recorder_if_first(job, local_size)) {
+        client.socket = descriptor_keep(local_socket_connect(client.name));
+        if (client.socket.number)
+            return true;
+        /* A refusal is usual while another rank has bound the name and does not listen yet. */
+        if (errno != ECONNREFUSED || client.started_recorder || clock_now() > deadline) {
+            char cause[200];
+            snprintf(cause, sizeof cause, "cannot reach the recorder: %s", strerror(errno));
+            warn(cause);
+            break;
+        }
+        poll(NULL, 0, 1);
+    }
+    return false;
+}
+
+static void name_socket(const char *job)
+{
+    struct utsname host;
+    uname(&host);
+    uint64_t key =
+        hash_bytes(hash_bytes(0, job, strlen(job)), host.nodename, strlen(host.nodename));
+    snprintf(client.name, sizeof client.name, "mvdiag-recorder.%u.%016" PRIx64, geteuid(), key);
+}
+
+void client_join(const char *job, int local_size, int board_file)
+{
+    char cause[200];
+    snprintf(cause, sizeof cause, "cannot share the rank's state: %s", strerror(errno));
+    name_socket(job);
+    client.patience = PATIENCE + local_size * PATIENCE_PER_RANK;
+    client.folder = strdup(settings.trace_dir ? settings.trace_dir : LOG_DEFAULT_FOLDER);
+    if (board_file < 0 || !client.folder) {
+        warn(client.folder ? cause : "out of memory");
+        return;
+    }
+
+    /* A recorder that hangs up may have been the last of an earlier job with the same name. */
+    for (int attempt = 0; attempt < JOIN_ATTEMPTS && !client.started_recorder; attempt++) {
+        if (!reach_recorder(job, local_size))
+            return;
+        if (send_hello(board_file) && await(0, clock_now() + client.patience) != CLOSED)
+            return;
+        descriptor_close(&client.socket);
+    }
+    warn("the recorder has died");
+}
+
+void client_after_fork(void)
+{
+    descriptor_close(&client.socket);
+    descriptor_close(&client.right_to_warn);
+}

@@ -1,0 +1,20 @@
+/* What the files of the rank's side share with each other. */
+#ifndef TRACING_INTERNAL_H
+#define TRACING_INTERNAL_H
+
+#include "tracing/trace.h"
+
+/* calls.c */
+void calls_start(void);
+void calls_after_fork(void);
+/* The thread's index on the board, or NO_THREAD if it found the table full. */
+int calls_thread_index(const struct board_thread *thread);
+
+/* client.c. `board_file` is -1, with errno set, if the board cannot be shared. */
+void client_join(const char *job, int local_size, int board_file);
+void client_after_fork(void);
+
+/* snapshot.c */
+void snapshot_load_unwinder(void);
+
+#endif

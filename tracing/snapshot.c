@@ -1,0 +1,114 @@
+/* Writing the stall snapshot, under its serial number, and the stacks that go with it. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include "tracing/internal.h"
+
+static __typeof__(unw_backtrace) *unwind;
+
+/*
+ * libunwind also exports _Unwind_* and backtrace. Linked to libmpi, it would come before the
+ * compiler's runtime and take over the application's exceptions and thread cancellation.
+ */
+void snapshot_load_unwinder(void)
+{
+    static bool tried;
+    if (tried)
+        return;
+    tried = true;
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        unwind = (__typeof__(unwind))dlsym(library, "unw_backtrace");
+    if (!unwind)
+        trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK, .peer = -1},
+                       "stacks are not recorded: %s", dlerror());
+}
+
+void trace_snapshot_stack(void)
+{
+    struct board_thread *thread = trace_thread;
+    if (!thread)
+        return;
+    int saved = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    snapshot_load_unwinder();
+    void *frames[BOARD_FRAMES];
+    int count = unwind ? unwind(frames, BOARD_FRAMES) : 0;
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved;
+
+    for (int depth = 0; depth < count; depth++)
+        thread->frames[depth] = (uintptr_t)frames[depth];
+    thread->frame_count = (uint32_t)max64(count, 0);
+    thread->stack_site = thread->last_site;
+    thread->stack_calls = thread->calls;
+}
+
+void trace_snapshot_begin(void)
+{
+    struct board_snapshot *snapshot = &board->snapshot;
+    /* It is odd already if the rank is aborting from within a snapshot. */
+    uint64_t serial = snapshot->serial;
+    atomic_store_explicit(&snapshot->serial, serial + 1 + serial % 2, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    snapshot->activity = board->activity;
+    snapshot->taken_at = clock_now();
+    snapshot->operation_count = 0;
+    snapshot->omitted = 0;
+}
+
+int trace_snapshot_thread(struct board_thread *thread, enum wait_mode mode, bool polling,
+                          int64_t since)
+{
+    thread->stall_serial = board->snapshot.serial + 1;
+    thread->stall_calls = thread->calls;
+    thread->stall_site = thread->last_site;
+    thread->stalled_since = since;
+    thread->wait_mode = mode;
+    thread->polling = polling;
+    return calls_thread_index(thread);
+}
+
+/* Groups matter to a thread that needs only one of them, and tie a collective to its messages. */
+static bool groups_may_merge(const struct board_operation *operation)
+{
+    return operation->context % 2 == 0 && (operation->thread == NO_THREAD ||
+                                           board->threads[operation->thread].wait_mode == WAIT_ALL);
+}
+
+/* An entry's messages have consecutive numbers, so that folding loses none of them. */
+static bool continues(const struct board_operation *entry, const struct board_operation *next)
+{
+    return next->kind == entry->kind && next->kind != OPERATION_COLLECTIVE &&
+           next->stage == entry->stage && next->protocol == entry->protocol &&
+           next->site == entry->site && next->thread == entry->thread &&
+           next->peer == entry->peer && next->tag == entry->tag &&
+           next->context == entry->context && next->size == entry->size &&
+           next->sequence == (entry->sequence ? entry->sequence + entry->count : 0) &&
+           (next->group == entry->group || groups_may_merge(next)) && entry->count < UINT32_MAX;
+}
+
+void trace_snapshot_operation(const struct board_operation *operation)
+{
+    struct board_snapshot *snapshot = &board->snapshot;
+    uint32_t count = snapshot->operation_count;
+    if (count && !snapshot->omitted && continues(&snapshot->operations[count - 1], operation)) {
+        snapshot->operations[count - 1].count++;
+    } else if (count < BOARD_OPERATIONS) {
+        snapshot->operations[count] = *operation;
+        snapshot->operations[count].count = 1;
+        snapshot->operation_count++;
+    } else {
+        snapshot->omitted++;
+    }
+}
+
+void trace_snapshot_end(void)
+{
+    uint64_t serial = board->snapshot.serial;
+    atomic_store_explicit(&board->snapshot.serial, serial + 1, memory_order_release);
+}

@@ -1,0 +1,100 @@
+#include "tracing/spawn.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tracing/recorder_path.h"
+
+/* The installed tree may have been moved, and the library may have been loaded through a link. */
+static char *find_recorder(void)
+{
+    Dl_info self;
+    char library[PATH_MAX], *path;
+    if (!dladdr((void *)find_recorder, &self) || !realpath(self.dli_fname, library))
+        return NULL;
+    *strrchr(library, '/') = '\0';
+    return asprintf(&path, "%s/%s", library, RECORDER_FROM_LIBRARY) < 0 ? NULL : path;
+}
+
+static char **environment_without_preloads(void)
+{
+    size_t count = 0, kept = 0;
+    while (environ && environ[count])
+        count++;
+    char **entries = calloc(count + 1, sizeof *entries);
+    for (size_t index = 0; entries && index < count; index++)
+        if (strncmp(environ[index], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+            entries[kept++] = environ[index];
+    return entries;
+}
+
+static int redirect(posix_spawn_file_actions_t *actions, int listener)
+{
+    int error = posix_spawn_file_actions_adddup2(actions, listener, STDIN_FILENO);
+    if (!error)
+        error = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
+    return error;
+}
+
+/* Returns 0 or an errno value. */
+static int run(char *const arguments[], int listener, pid_t *child)
+{
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+
+    char **environment = environment_without_preloads();
+    int error = environment ? redirect(&actions, listener) : ENOMEM;
+    if (!error)
+        error = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
+    free(environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+bool spawn_recorder(int listener, const char *folder, const char *job, int local_size, char *cause,
+                    size_t cause_size)
+{
+    char *path = find_recorder();
+    if (!path) {
+        snprintf(cause, cause_size, "cannot find the recorder: %s", strerror(errno));
+        return false;
+    }
+    char ranks[16];
+    snprintf(ranks, sizeof ranks, "%d", local_size);
+    char *const arguments[] = {path, (char *)folder, (char *)job, ranks, NULL};
+
+    pid_t child = 0;
+    int status = 0; /* stays so if the application reaps its children by itself */
+    int error = run(arguments, listener, &child);
+    if (!error)
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    if (error)
+        snprintf(cause, cause_size, "cannot run %s: %s", path, strerror(error));
+    else if (WIFSIGNALED(status))
+        snprintf(cause, cause_size, "%s died: %s", path, strsignal(WTERMSIG(status)));
+    else if (status)
+        snprintf(cause, cause_size, "%s ended with status %d", path, WEXITSTATUS(status));
+    free(path);
+    return !error && !status;
+}

@@ -1,0 +1,12 @@
+/* Starting the recorder, which forks at once so that it is no child of the application's. */
+#ifndef TRACING_SPAWN_H
+#define TRACING_SPAWN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Starts a recorder on the listening socket; if that fails, says why in `cause`. */
+bool spawn_recorder(int listener, const char *folder, const char *job, int local_size, char *cause,
+                    size_t cause_size);
+
+#endif

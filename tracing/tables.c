@@ -1,0 +1,122 @@
+/* The board's tables that only grow: peers, pools, incidents and state events. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "tracing/internal.h"
+
+enum { KEPT_FOR_FATAL = 4 }; /* the reason for the job's end must find room */
+
+struct board_peer *trace_add_peer(int peer, enum peer_transport transport)
+{
+    static struct board_peer spare;
+    uint32_t count = board->peer_count;
+    if (count >= board->peer_capacity)
+        return &spare;
+    board->peers[count] = (struct board_peer){.peer = peer, .transport = transport};
+    atomic_store_explicit(&board->peer_count, count + 1, memory_order_release);
+    return &board->peers[count];
+}
+
+void trace_state(enum trace_subject subject, struct board_event event)
+{
+    if (!(settings.trace & subject))
+        return;
+    uint64_t count = atomic_load_explicit(&board->state_count, memory_order_relaxed);
+    event.time = clock_coarse();
+    atomic_thread_fence(memory_order_release);
+    board->state_events[count % BOARD_STATE_EVENTS] = event;
+    atomic_store_explicit(&board->state_count, count + 1, memory_order_release);
+}
+
+static struct board_pool spare_pool;
+
+struct board_pool *trace_add_pool(const char *name, const char *setting, uint64_t unit_size,
+                                  uint64_t limit)
+{
+    uint32_t count = board->pool_count;
+    struct board_pool *pool = count < BOARD_POOLS ? &board->pools[count] : &spare_pool;
+    *pool = (struct board_pool){.unit_size = unit_size, .limit = limit, .starved_peer = -1};
+    snprintf(pool->name, sizeof pool->name, "%s", name);
+    snprintf(pool->setting, sizeof pool->setting, "%s", setting);
+    if (pool != &spare_pool)
+        atomic_store_explicit(&board->pool_count, count + 1, memory_order_release);
+    return pool;
+}
+
+static site_id current_site(void)
+{
+    return trace_thread ? trace_site() : 0;
+}
+
+static void add_pool_event(const struct board_pool *pool, enum event_kind kind, int peer,
+                           uint64_t other)
+{
+    if (pool == &spare_pool)
+        return;
+    trace_state(SUBJECT_VBUF, (struct board_event){.kind = kind,
+                                                   .detail = (uint8_t)(pool - board->pools),
+                                                   .site = current_site(),
+                                                   .peer = peer,
+                                                   .size = pool->allocated,
+                                                   .other = other});
+}
+
+void trace_pool_grew(struct board_pool *pool, uint64_t allocated)
+{
+    pool->allocated = allocated;
+    add_pool_event(pool, EVENT_POOL_GROWTH, -1, pool->in_use);
+}
+
+void trace_pool_starved(struct board_pool *pool, int peer)
+{
+    if (pool->starved_since)
+        return;
+    pool->starvations++;
+    pool->starved_peer = peer;
+    pool->starved_site = current_site();
+    pool->starved_since = clock_now();
+    add_pool_event(pool, EVENT_POOL_STARVED, peer, pool->in_use);
+}
+
+void trace_pool_relieved(struct board_pool *pool)
+{
+    if (!pool->starved_since)
+        return;
+    int64_t duration = clock_now() - pool->starved_since;
+    pool->starved_since = 0;
+    pool->starved_time += duration;
+    add_pool_event(pool, EVENT_POOL_RELIEVED, pool->starved_peer, (uint64_t)duration);
+}
+
+static bool repeats(const struct board_incident *later, const struct board_incident *earlier)
+{
+    return later->kind == earlier->kind && later->kind != INCIDENT_GAP &&
+           later->site == earlier->site && later->peer == earlier->peer &&
+           (later->kind != INCIDENT_CALL_ERROR || later->tag == earlier->tag);
+}
+
+void trace_incident(struct board_incident incident, const char *format, ...)
+{
+    if (!board)
+        return;
+    uint32_t count = board->incident_count;
+    for (uint32_t index = 0; index < count; index++) {
+        if (repeats(&incident, &board->incidents[index])) {
+            board->incidents[index].count++;
+            return;
+        }
+    }
+    if (count + (incident.kind == INCIDENT_FATAL ? 0 : KEPT_FOR_FATAL) >= BOARD_INCIDENTS) {
+        board->incidents_omitted++;
+        return;
+    }
+
+    incident.time = clock_now();
+    incident.count = 1;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(incident.text, sizeof incident.text, format, arguments);
+    va_end(arguments);
+    board->incidents[count] = incident;
+    atomic_store_explicit(&board->incident_count, count + 1, memory_order_release);
+}
