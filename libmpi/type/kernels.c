@@ -20,7 +20,7 @@ enum { WIDE_MINIMUM_BYTES = 4 * CACHE_LINE };
 #define STEP(name, type, formula)                                                                  \
     static ALWAYS_INLINE void name##_step(const void *in, void *inout, int64_t index)              \
     {                                                                                              \
-        typedef type __attribute__((aligned(1), may_alias)) unaligned;                             \
+        typedef __typeof__(type) __attribute__((aligned(1), may_alias)) unaligned;                 \
         type a = ((const unaligned *)in)[index], b = ((unaligned *)inout)[index];                  \
         ((unaligned *)inout)[index] = (type)(formula);                                             \
     }
