@@ -29,7 +29,7 @@ static const struct kind {
         type, group, form, ABSENT, 0                                                               \
     }
     ONE(MPI_CHAR, INTEGER, (char)-1 < 0 ? I8 : U8),
-    ONE(MPI_CHARACTER, INTEGER, U8),
+    ONE(MPI_CHARACTER, INTEGER, (char)-1 < 0 ? I8 : U8),
     ONE(MPI_SIGNED_CHAR, INTEGER, I8),
     ONE(MPI_UNSIGNED_CHAR, INTEGER, U8),
     ONE(MPI_SHORT, INTEGER, I16),
