@@ -45,9 +45,9 @@ static int build_array(struct datatype *type, int64_t dimensions, int64_t order,
 {
     if (order != ORDER_C && order != ORDER_FORTRAN)
         return error_new(
-            ERR_ARG, "order is %" PRId64 "; it must be MPI_ORDER_C or MPI_ORDER_FORTRAN", order);
+            ERR_ARG, "order is %" PRId64 ", but must be MPI_ORDER_C or MPI_ORDER_FORTRAN", order);
     if (dimensions < 1)
-        return error_new(ERR_ARG, "ndims is %" PRId64 "; it must be 1 or more", dimensions);
+        return error_new(ERR_ARG, "ndims is %" PRId64 ", but must be 1 or more", dimensions);
     type->segments = calloc(dimensions, SEGMENTS_PER_DIMENSION * sizeof *type->segments);
     if (!type->segments)
         return error_no_memory("a datatype");
@@ -73,10 +73,10 @@ static int check_range(const char *array, int64_t index, int64_t value, int64_t 
     if (value >= low && value <= high)
         return 0;
     if (high == INT64_MAX)
-        return error_new(ERR_ARG, "%s[%" PRId64 "] is %" PRId64 "; it must be %" PRId64 " or more",
+        return error_new(ERR_ARG, "%s[%" PRId64 "] is %" PRId64 ", but must be %" PRId64 " or more",
                          array, index, value, low);
     return error_new(ERR_ARG,
-                     "%s[%" PRId64 "] is %" PRId64 "; it must be from %" PRId64 " to %" PRId64,
+                     "%s[%" PRId64 "] is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
                      array, index, value, low, high);
 }
 
@@ -119,12 +119,12 @@ static int block_length_of(const int64_t *integers, int64_t dimension, int64_t *
             return 0;
         return error_new(ERR_ARG,
                          "array_of_psizes[%" PRId64 "] is %" PRId64
-                         "; with MPI_DISTRIBUTE_NONE it must be 1",
+                         ", but with MPI_DISTRIBUTE_NONE must be 1",
                          dimension, processes);
     }
     if (distribution != DISTRIBUTE_BLOCK && distribution != DISTRIBUTE_CYCLIC)
         return error_new(ERR_ARG,
-                         "array_of_distribs[%" PRId64 "] is %" PRId64 "; it must be "
+                         "array_of_distribs[%" PRId64 "] is %" PRId64 ", but must be "
                          "MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC or MPI_DISTRIBUTE_NONE",
                          dimension, distribution);
 
@@ -163,9 +163,9 @@ int build_darray(struct datatype *type)
     const int64_t *integers = type->recipe.integers, *grid = grid_of(integers);
     int64_t size = integers[0], rank = integers[1], dimensions = integers[2];
     if (size < 1)
-        return error_new(ERR_ARG, "size is %" PRId64 "; it must be 1 or more", size);
+        return error_new(ERR_ARG, "size is %" PRId64 ", but must be 1 or more", size);
     if (rank < 0 || rank >= size)
-        return error_new(ERR_RANK, "rank is %" PRId64 "; it must be from 0 to %" PRId64, rank,
+        return error_new(ERR_RANK, "rank is %" PRId64 ", but must be from 0 to %" PRId64, rank,
                          size - 1);
 
     int64_t processes = 1;
@@ -176,7 +176,7 @@ int build_darray(struct datatype *type)
     if (dimensions > 0 && processes != size)
         return error_new(ERR_ARG,
                          "the product of array_of_psizes is %" PRId64
-                         "; it must equal size, which is %" PRId64,
+                         ", but must equal size, which is %" PRId64,
                          processes, size);
     return build_array(type, dimensions, grid[dimensions], select_darray);
 }

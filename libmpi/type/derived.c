@@ -85,7 +85,8 @@ static int block_of(const struct type_recipe *recipe, int64_t index, struct type
     const struct datatype *old = recipe->types[combiner == COMBINER_STRUCT ? index : 0];
     int64_t length = recipe->integers[one_length ? 1 : 1 + index];
     if (length < 0)
-        return error_new(ERR_ARG, "block %" PRId64 " has length %" PRId64 "; it must be 0 or more",
+        return error_new(ERR_ARG,
+                         "array_of_blocklengths[%" PRId64 "] is %" PRId64 ", but must be 0 or more",
                          index, length);
 
     *block = items_of(old, length);

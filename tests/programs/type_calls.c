@@ -343,16 +343,16 @@ static int darray(int size, int rank, int distribution, int argument, int proces
 static void array_constructors_name_the_legal_range(void)
 {
     return_errors();
-    REFUSED(subarray(0, 0, 0, MPI_ORDER_C), MPI_ERR_ARG, "sizes[0] is 0; it must be 1 or more");
+    REFUSED(subarray(0, 0, 0, MPI_ORDER_C), MPI_ERR_ARG, "sizes[0] is 0, but must be 1 or more");
     REFUSED(subarray(4, 5, 0, MPI_ORDER_C), MPI_ERR_ARG,
-            "subsizes[0] is 5; it must be from 0 to 4");
-    REFUSED(subarray(4, 3, 2, MPI_ORDER_C), MPI_ERR_ARG, "starts[0] is 2; it must be from 0 to 1");
+            "subsizes[0] is 5, but must be from 0 to 4");
+    REFUSED(subarray(4, 3, 2, MPI_ORDER_C), MPI_ERR_ARG, "starts[0] is 2, but must be from 0 to 1");
     REFUSED(subarray(4, 1, 0, 7), MPI_ERR_ARG, "order is 7");
     REFUSED(darray(2, 2, MPI_DISTRIBUTE_BLOCK, 5, 2), MPI_ERR_RANK, "from 0 to 1");
-    REFUSED(darray(4, 0, MPI_DISTRIBUTE_BLOCK, 5, 2), MPI_ERR_ARG, "psizes is 2; it must equal");
-    REFUSED(darray(2, 0, MPI_DISTRIBUTE_BLOCK, 4, 2), MPI_ERR_ARG, "is 4; it must be 5 or more");
-    REFUSED(darray(2, 0, MPI_DISTRIBUTE_CYCLIC, 0, 2), MPI_ERR_ARG, "is 0; it must be 1 or more");
-    REFUSED(darray(2, 0, MPI_DISTRIBUTE_NONE, 0, 2), MPI_ERR_ARG, "it must be 1");
+    REFUSED(darray(4, 0, MPI_DISTRIBUTE_BLOCK, 5, 2), MPI_ERR_ARG, "psizes is 2, but must equal");
+    REFUSED(darray(2, 0, MPI_DISTRIBUTE_BLOCK, 4, 2), MPI_ERR_ARG, "is 4, but must be 5 or more");
+    REFUSED(darray(2, 0, MPI_DISTRIBUTE_CYCLIC, 0, 2), MPI_ERR_ARG, "is 0, but must be 1 or more");
+    REFUSED(darray(2, 0, MPI_DISTRIBUTE_NONE, 0, 2), MPI_ERR_ARG, "NONE must be 1");
     REFUSED(darray(2, 0, 3, 1, 2), MPI_ERR_ARG, "distribs[0] is 3");
 }
 
@@ -367,7 +367,7 @@ static void wrong_uses_of_a_type_are_refused(void)
 
     MPI_Type_vector(2, 1, 2, MPI_INT, &type);
     REFUSED(MPI_Type_get_contents(type, 2, 0, 1, integers, NULL, &older), MPI_ERR_ARG,
-            "max_integers is 2; it must be 3 or more");
+            "max_integers is 2, but must be 3 or more");
     older = type;
     MPI_Type_free(&type);
     REFUSED(MPI_Type_size(older, &size), MPI_ERR_TYPE, "");
