@@ -1,0 +1,49 @@
+#include "libmpi/api/packing.h"
+
+#include <inttypes.h>
+
+#include "libmpi/base/constants.h"
+#include "libmpi/base/error.h"
+
+static int check_room(const char *label, const void *packed, int64_t capacity, int64_t position,
+                      int64_t length)
+{
+    if (position < 0 || position > capacity)
+        return error_new(ERR_ARG, "position is %" PRId64 ", but must be from 0 to %" PRId64,
+                         position, capacity);
+    if (length > capacity - position)
+        return error_new(ERR_TRUNCATE,
+                         "the data takes %" PRId64 " bytes, but only %" PRId64 " of %s's %" PRId64
+                         " follow the position",
+                         length, capacity - position, label, capacity);
+    if (length > 0 && (!packed || packed == IN_PLACE))
+        return error_new(ERR_BUFFER, "%s is %s, but must hold %" PRId64 " bytes", label,
+                         packed ? "MPI_IN_PLACE" : "NULL", capacity);
+    return 0;
+}
+
+int api_pack(const void *base, int64_t count, const struct datatype *type, void *packed,
+             int64_t capacity, int64_t *position)
+{
+    int64_t length = count * type->size;
+    TRY(check_room("outbuf", packed, capacity, *position, length));
+    type_pack(base, count, type, 0, (char *)packed + *position, length);
+    *position += length;
+    return 0;
+}
+
+int api_unpack(const void *packed, int64_t capacity, int64_t *position, void *base, int64_t count,
+               const struct datatype *type)
+{
+    int64_t length = count * type->size;
+    TRY(check_room("inbuf", packed, capacity, *position, length));
+    type_unpack(base, count, type, 0, (const char *)packed + *position, length);
+    *position += length;
+    return 0;
+}
+
+void api_pack_size(int64_t count, const struct datatype *type, int64_t *size)
+{
+    if (__builtin_mul_overflow(count, type->size, size))
+        *size = UNDEFINED;
+}
