@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define CACHE_LINE 64
 
@@ -30,6 +31,17 @@ static inline void cpu_relax(void)
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
+}
+
+/* memcpy, without the call for the commonest small messages. Empty buffers may be NULL. */
+static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t size)
+{
+    if (size >= 8 && size <= 16) {
+        memcpy(to, from, 8);
+        memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+    } else if (size > 0) {
+        memcpy(to, from, size);
+    }
 }
 
 static inline int64_t min64(int64_t a, int64_t b)

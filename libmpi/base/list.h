@@ -44,4 +44,14 @@ static inline void list_remove(struct list *link)
     list_init(link);
 }
 
+/* Removes the first item of a list that is not empty. */
+static inline struct list *list_take_first(struct list *head)
+{
+    struct list *link = head->next;
+    head->next = link->next;
+    head->next->previous = head;
+    list_init(link);
+    return link;
+}
+
 #endif

@@ -2,8 +2,10 @@
 #ifndef MSG_CHANNEL_H
 #define MSG_CHANNEL_H
 
+#include "libmpi/base/constants.h"
 #include "libmpi/base/object.h"
 #include "libmpi/base/rank_map.h"
+#include "libmpi/base/settings.h"
 #include "tracing/board.h"
 
 /* Added to a channel's context, so that the two kinds of traffic never match each other. */
@@ -33,5 +35,16 @@ uint64_t channel_new_context(void);
 int channel_open(struct channel *channel, uint64_t context, int rank, const struct rank_map *local,
                  const struct rank_map *remote);
 void channel_close(struct channel *channel);
+
+/* The peer number of a rank that may be RANK_ANY. */
+static inline int channel_peer(const struct channel *channel, int rank)
+{
+    return rank == RANK_ANY ? ANY_PEER : rank_map_peer(&channel->remote, rank);
+}
+
+static inline enum trace_subject context_subject(uint64_t context)
+{
+    return context % LANE_COUNT == LANE_COLLECTIVE ? SUBJECT_COLL : SUBJECT_P2P;
+}
 
 #endif

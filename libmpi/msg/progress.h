@@ -3,7 +3,24 @@
 #define MSG_PROGRESS_H
 
 #include "libmpi/base/list.h"
-#include "tracing/board.h"
+#include "libmpi/net/net.h"
+#include "tracing/trace.h"
+
+/* Whether the job's ranks on this host outnumber their processors. */
+extern INTERNAL bool progress_is_crowded;
+
+/* trace_activity, and since the change may be what another thread sleeps for, wakes it. */
+static ALWAYS_INLINE void progress_note_activity(void)
+{
+    trace_activity();
+    if (unlikely(net_sleepers))
+        net_wake();
+}
+
+/* Does a little of whatever can be done, and says whether there was anything. */
+bool progress_poll(void);
+/* Polls until there is nothing more, or for a bounded time under a flood. */
+void progress_catch_up(void);
 
 /* Work of a higher layer that goes on whichever call the rank is in, such as a schedule. */
 struct progress_task {
@@ -20,7 +37,7 @@ void progress_remove_task(struct progress_task *task);
 
 /* Something to wait for. Embed it in a structure that holds the particulars. */
 struct wait {
-    bool (*is_over)(struct wait *wait);
+    bool (*is_over)(struct wait *wait); /* any thread may ask */
     /* Adds the awaited operations to the stall snapshot; `place` has the thread filled in. */
     void (*describe)(struct wait *wait, struct board_operation place);
     enum wait_mode mode;
@@ -32,7 +49,7 @@ void progress_wait(struct wait *wait);
 /* Makes progress once and says whether the wait is over; snapshots if that keeps failing. */
 bool progress_test(struct wait *wait);
 
-/* Takes a snapshot now, with the caller's stack: for a rank that is ending. */
-void progress_snapshot(void);
+/* Has each task describe itself. */
+void progress_describe_tasks(void);
 
 #endif

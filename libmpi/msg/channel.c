@@ -1,0 +1,38 @@
+#include "libmpi/msg/channel.h"
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/msg/match.h"
+
+/* A context is a count, the rank that made it, and the lane. It stays positive as an int64. */
+enum { RANK_BITS = 24 };
+
+uint64_t channel_new_context(void)
+{
+    static uint64_t made;
+    return (++made << RANK_BITS | (uint64_t)boot.rank) * LANE_COUNT;
+}
+
+int channel_open(struct channel *channel, uint64_t context, int rank, const struct rank_map *local,
+                 const struct rank_map *remote)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (!(channel->queues[lane] = match_look_up(context + (uint64_t)lane)))
+            return error_no_memory("a communicator's queues");
+    channel->context = context;
+    channel->rank = rank;
+    channel->is_inter = remote != NULL;
+    channel->local = *local;
+    channel->remote = remote ? *remote : *local;
+    trace_activity();
+    channel->ledger = trace_add_communicator(context, rank, local, remote);
+    return 0;
+}
+
+void channel_close(struct channel *channel)
+{
+    trace_activity();
+    trace_remove_communicator(channel->ledger);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        match_close(channel->queues[lane]);
+}

@@ -1,0 +1,57 @@
+#include "libmpi/msg/engine.h"
+
+#include "libmpi/msg/buffered.h"
+#include "libmpi/msg/inbound.h"
+#include "libmpi/msg/outbox.h"
+#include "libmpi/msg/rendezvous.h"
+#include "libmpi/msg/unexpected.h"
+
+int engine_start(bool crowded)
+{
+    progress_is_crowded = crowded;
+    net_deliver = inbound_deliver;
+    unexpected_start();
+    return peers_start();
+}
+
+static bool is_under_way(const struct transfer *transfer)
+{
+    return transfer->backlogged > 0 || transfer->stage == STAGE_TRANSFERRING;
+}
+
+static bool is_settled(struct wait *wait)
+{
+    (void)wait;
+    list_for_each (link, &open_transfers)
+        if (is_under_way(container_of(link, struct transfer, link)))
+            return false;
+    return true;
+}
+
+static void describe_under_way(struct wait *wait, struct board_operation place)
+{
+    (void)wait;
+    list_for_each (link, &open_transfers) {
+        struct transfer *transfer = container_of(link, struct transfer, link);
+        if (is_under_way(transfer))
+            transfer_describe(&transfer->request, place);
+    }
+}
+
+void engine_settle(void)
+{
+    progress_catch_up();
+    progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_ALL});
+}
+
+void engine_stop(void)
+{
+    buffered_stop();
+    outbox_stop();
+    rendezvous_stop();
+    match_stop();
+    unexpected_stop();
+    list_init(&open_transfers);
+    pool_drain(&transfer_pool);
+    peers_stop();
+}

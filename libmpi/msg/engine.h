@@ -1,0 +1,14 @@
+/* Starting and stopping the message layer as a whole. */
+#ifndef MSG_ENGINE_H
+#define MSG_ENGINE_H
+
+#include <stdbool.h>
+
+int engine_start(bool crowded);
+
+/* Waits until every message has left the backlog, and every matched one has been moved. */
+void engine_settle(void);
+
+void engine_stop(void);
+
+#endif

@@ -1,0 +1,206 @@
+/* The ledger's receiving side is kept here. */
+#include "libmpi/msg/inbound.h"
+
+#include <inttypes.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/msg/outbox.h"
+#include "libmpi/msg/rendezvous.h"
+#include "libmpi/msg/unexpected.h"
+
+static COLD void note_truncation(struct transfer *receive, const struct header *header)
+{
+    int error = error_new(ERR_TRUNCATE,
+                          "the message from rank %d with tag %d has %" PRId64
+                          " bytes, but the buffer holds only %" PRId64,
+                          header->envelope.rank, header->envelope.tag, header->envelope.size,
+                          receive->size);
+    receive->request.status.error = error;
+    receive->request.status.size = receive->size;
+    trace_incident((struct board_incident){.kind = INCIDENT_TRUNCATION,
+                                           .site = receive->request.site,
+                                           .peer_site = header->site,
+                                           .peer = receive->peer->number,
+                                           .tag = header->envelope.tag,
+                                           .context = header->envelope.context,
+                                           .sequence = receive->sequence,
+                                           .size = (uint64_t)header->envelope.size,
+                                           .other_size = (uint64_t)receive->size},
+                   "%s", error_text(error));
+}
+
+/* Commits a receive to a message. `data` is the first `size` bytes, or an offer's handshake. */
+static ALWAYS_INLINE void pair_up(struct transfer *receive, struct peer *peer,
+                                  const struct header *header, uint64_t sequence, const void *data,
+                                  int64_t size)
+{
+    struct status *status = &receive->request.status;
+    status->source = header->envelope.rank;
+    status->tag = header->envelope.tag;
+    status->size = header->envelope.size;
+    receive->peer = peer;
+    receive->sequence = sequence;
+    peer->ledger->matched++;
+    if (unlikely(header->envelope.size > receive->size))
+        note_truncation(receive, header);
+    trace_traffic(context_subject(header->envelope.context),
+                  (struct board_event){.kind = EVENT_RECEIVE,
+                                       .detail = header->protocol,
+                                       .site = receive->request.site,
+                                       .peer = peer->number,
+                                       .tag = header->envelope.tag,
+                                       .sequence = header->sequence,
+                                       .size = (uint64_t)header->envelope.size,
+                                       .other = header->envelope.context});
+
+    if (likely(header->kind == PACKET_EAGER)) {
+        transfer_store(receive, 0, data, size);
+        if (likely(size == header->envelope.size)) {
+            transfer_finish(receive);
+            return;
+        }
+    }
+
+    list_remove(&receive->link);
+    list_append(&open_transfers, &receive->link);
+    receive->stage = STAGE_TRANSFERRING;
+    if (header->kind == PACKET_EAGER) {
+        receive->protocol = PROTOCOL_EAGER;
+        receive->remaining = header->envelope.size - size;
+        peer->filling_transfer = receive;
+        peer->filling_arrival = NULL;
+    } else {
+        struct handshake sender;
+        memcpy(&sender, data, sizeof sender);
+        rendezvous_accept(receive, header, &sender);
+    }
+}
+
+void inbound_hand_over(struct arrival *arrival, struct transfer *receive)
+{
+    bool is_eager = arrival->header.kind == PACKET_EAGER;
+    pair_up(receive, arrival->peer, &arrival->header, arrival->sequence,
+            is_eager ? (void *)arrival->payload : &arrival->handshake, arrival->filled);
+    unexpected_free(arrival);
+}
+
+static void fill(struct arrival *arrival, const void *data, size_t size)
+{
+    copy_bytes(arrival->payload + arrival->filled, data, size);
+    arrival->filled += (int64_t)size;
+}
+
+static void keep(struct match_queues *queues, struct peer *peer, const struct header *header,
+                 uint64_t sequence, const void *data, size_t size)
+{
+    struct arrival *arrival = unexpected_new(peer, header, sequence);
+    list_append(&queues->unexpected, &arrival->link);
+    if (header->kind == PACKET_EAGER) {
+        fill(arrival, data, size);
+        peer->filling_arrival = arrival;
+    } else {
+        memcpy(&arrival->handshake, data, sizeof arrival->handshake);
+    }
+}
+
+/* Transports keep order, so a number that is skipped belongs to a message that is lost. */
+static COLD uint64_t note_gap(struct peer *peer, uint64_t expected, const struct header *header)
+{
+    uint32_t skipped = header->sequence - (uint32_t)expected;
+    peer->ledger->missing += skipped;
+    trace_incident(
+        (struct board_incident){
+            .kind = INCIDENT_GAP, .peer = peer->number, .sequence = expected, .size = skipped},
+        "message %" PRIu64 " from rank %d came where %" PRIu64 " was due", expected + skipped,
+        peer->number, expected);
+    return expected + skipped;
+}
+
+static struct match_queues *queues_for(const struct header *header)
+{
+    struct match_queues *queues = match_queues_of(header->envelope.context);
+    if (unlikely(!queues))
+        error_fatal("out of memory for the queues of a new communicator");
+    return queues;
+}
+
+static void deliver_fragment(struct peer *peer, const struct header *header, const void *data,
+                             size_t size)
+{
+    if (peer->filling_arrival) {
+        fill(peer->filling_arrival, data, size);
+        return;
+    }
+    struct transfer *receive = peer->filling_transfer;
+    transfer_store(receive, header->envelope.size - receive->remaining, data, (int64_t)size);
+    transfer_advance(receive, (int64_t)size);
+}
+
+static void withdraw_offer(struct peer *peer, const struct header *header)
+{
+    struct match_queues *queues = queues_for(header);
+    list_for_each (link, &queues->unexpected) {
+        struct arrival *arrival = container_of(link, struct arrival, link);
+        if (arrival->peer != peer || arrival->header.sequence != header->sequence)
+            continue;
+        struct header reply = {.kind = PACKET_CANCELLED,
+                               .range.transfer = arrival->handshake.transfer};
+        list_remove(link);
+        peer->ledger->matched++;
+        unexpected_free(arrival);
+        outbox_send_control(peer, reply, NULL, NULL, 0);
+        return;
+    }
+}
+
+static __attribute__((noinline)) void
+deliver_control(struct peer *peer, const struct header *header, const void *data, size_t size)
+{
+    peer->ledger->control_arrived++;
+    switch (header->kind) {
+    case PACKET_FRAGMENT:
+        deliver_fragment(peer, header, data, size);
+        break;
+    case PACKET_CANCEL:
+        withdraw_offer(peer, header);
+        break;
+    case PACKET_CANCELLED: {
+        struct transfer *send = (struct transfer *)(uintptr_t)header->range.transfer;
+        send->request.status.cancelled = true;
+        transfer_finish(send);
+        break;
+    }
+    case PACKET_THROTTLE:
+    case PACKET_UNTHROTTLE:
+        peer->throttles_us = header->kind == PACKET_THROTTLE;
+        break;
+    default:
+        rendezvous_deliver(header, data, size);
+    }
+}
+
+void inbound_deliver(int number, const void *header_bytes, const void *data, size_t size)
+{
+    struct header header;
+    memcpy(&header, header_bytes, sizeof header);
+    struct peer *peer = peer_of(number);
+    progress_note_activity();
+    if (header.kind > PACKET_OFFER) {
+        deliver_control(peer, &header, data, size);
+        return;
+    }
+
+    struct board_peer *ledger = peer->ledger;
+    uint64_t sequence = ledger->arrived + ledger->missing + 1;
+    if (unlikely(header.sequence != (uint32_t)sequence))
+        sequence = note_gap(peer, sequence, &header);
+    ledger->arrived++;
+    ledger->bytes_arrived += (uint64_t)header.envelope.size;
+
+    struct match_queues *queues = queues_for(&header);
+    struct transfer *receive = match_posted(queues, &header);
+    if (receive)
+        pair_up(receive, peer, &header, sequence, data, (int64_t)size);
+    else
+        keep(queues, peer, &header, sequence, data, size);
+}

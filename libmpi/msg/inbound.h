@@ -1,0 +1,13 @@
+/* What happens when a packet arrives, and when a message meets its receive. */
+#ifndef MSG_INBOUND_H
+#define MSG_INBOUND_H
+
+#include "libmpi/msg/match.h"
+
+/* The transports' net_deliver. */
+void inbound_deliver(int number, const void *header, const void *data, size_t size);
+
+/* Gives a message that came early, and is in no queue any more, to a receive; and frees it. */
+void inbound_hand_over(struct arrival *arrival, struct transfer *receive);
+
+#endif

@@ -1,0 +1,53 @@
+#include "libmpi/msg/peer.h"
+
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/fault.h"
+#include "libmpi/net/net.h"
+#include "tracing/trace.h"
+
+struct peer **peers;
+
+int peers_start(void)
+{
+    peers = calloc((size_t)boot.size, sizeof *peers);
+    return peers ? 0 : error_no_memory("the table of peers");
+}
+
+void peers_stop(void)
+{
+    for (int number = 0; number < boot.size; number++)
+        free(peers[number]);
+    free(peers);
+    peers = NULL;
+}
+
+struct peer *peer_meet(int number)
+{
+    struct peer *peer = calloc(1, sizeof *peer);
+    if (!peer)
+        error_fatal("out of memory for talking to rank %d", number);
+    peer->number = number;
+    peer->transport = net_choose(number, &peer->terms);
+    if (!peer->transport)
+        error_fatal("no transport reaches rank %d, which is on another host", number);
+    peer->has_faults = fault_concerns(number);
+    list_init(&peer->control_backlog);
+    list_init(&peer->backlog);
+    list_init(&peer->backlogged_link);
+    list_init(&peer->throttled_link);
+
+    trace_activity();
+    peer->ledger = trace_add_peer(number, peer->transport->kind);
+    if (peer->transport->adopt)
+        peer->transport->adopt(number, peer->ledger);
+    trace_state(SUBJECT_QP, (struct board_event){.kind = EVENT_CONNECTION,
+                                                 .detail = peer->transport->kind,
+                                                 .site = trace_site(),
+                                                 .peer = number,
+                                                 .size = (uint64_t)peer->terms.eager_limit});
+    peers[number] = peer;
+    return peer;
+}

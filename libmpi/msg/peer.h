@@ -1,0 +1,40 @@
+/* What this rank keeps about another, from the first message between them. */
+#ifndef MSG_PEER_H
+#define MSG_PEER_H
+
+#include "libmpi/base/list.h"
+#include "libmpi/net/transport.h"
+
+struct peer {
+    int number;
+    const struct transport *transport;
+    struct board_peer *ledger;
+    struct link_terms terms;
+    bool has_faults;
+    bool throttles_us;
+
+    /* Packets that the transport was too busy for. Control packets may overtake the rest. */
+    struct list control_backlog, backlog;
+    struct list backlogged_link;
+    enum operation_stage held_up_by;
+
+    /* Where the fragments of its current eager message go: the arrival, unless that is NULL. */
+    struct transfer *filling_transfer;
+    struct arrival *filling_arrival;
+
+    struct list throttled_link; /* while we throttle it */
+};
+
+extern INTERNAL struct peer **peers; /* by number; NULL until first contact */
+
+int peers_start(void);
+void peers_stop(void);
+
+COLD struct peer *peer_meet(int number);
+
+static inline struct peer *peer_of(int number)
+{
+    return likely(peers[number]) ? peers[number] : peer_meet(number);
+}
+
+#endif

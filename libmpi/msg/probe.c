@@ -1,0 +1,92 @@
+/* Probes, plain and matched. */
+#include "libmpi/msg/match.h"
+
+struct probe {
+    struct wait wait;
+    struct channel *channel;
+    int source, tag;
+    site_id site;
+    struct arrival *found;
+};
+
+static bool has_found(struct wait *wait)
+{
+    struct probe *probe = container_of(wait, struct probe, wait);
+    probe->found =
+        match_unexpected(probe->channel->queues[LANE_POINT_TO_POINT], probe->source, probe->tag);
+    return probe->found != NULL;
+}
+
+static void describe(struct wait *wait, struct board_operation place)
+{
+    const struct probe *probe = container_of(wait, struct probe, wait);
+    place.kind = OPERATION_PROBE;
+    place.stage = STAGE_UNMATCHED;
+    place.site = probe->site;
+    place.peer = channel_peer(probe->channel, probe->source);
+    place.tag = probe->tag;
+    place.context = probe->channel->context;
+    trace_snapshot_operation(&place);
+}
+
+/* If `message` is given, takes what it finds out of matching. */
+static bool look(int source, int tag, struct channel *channel, bool blocking,
+                 struct message **message, struct status *status)
+{
+    if (message)
+        *message = NULL;
+    if (source == RANK_NULL) {
+        *status = (struct status){.source = RANK_NULL, .tag = TAG_ANY};
+        return true;
+    }
+
+    struct probe probe = {
+        {has_found, describe, WAIT_ALL}, channel, source, tag, trace_site(), NULL};
+    object_hold(&channel->object);
+    if (blocking)
+        progress_wait(&probe.wait);
+    else
+        progress_test(&probe.wait);
+
+    struct arrival *arrival = probe.found;
+    if (arrival)
+        *status = (struct status){.source = arrival->header.envelope.rank,
+                                  .tag = arrival->header.envelope.tag,
+                                  .size = arrival->header.envelope.size};
+    if (arrival && message) {
+        progress_note_activity();
+        list_remove(&arrival->link);
+        object_init(&arrival->message.object, NULL);
+        arrival->message.channel = channel; /* keeps the hold, until it is received */
+        *message = &arrival->message;
+    } else {
+        object_release(&channel->object);
+    }
+    return arrival != NULL;
+}
+
+int message_probe(int source, int tag, struct channel *channel, struct status *status)
+{
+    look(source, tag, channel, true, NULL, status);
+    return 0;
+}
+
+int message_iprobe(int source, int tag, struct channel *channel, bool *found, struct status *status)
+{
+    *found = look(source, tag, channel, false, NULL, status);
+    return 0;
+}
+
+int message_mprobe(int source, int tag, struct channel *channel, struct message **message,
+                   struct status *status)
+{
+    look(source, tag, channel, true, message, status);
+    return 0;
+}
+
+int message_improbe(int source, int tag, struct channel *channel, bool *found,
+                    struct message **message, struct status *status)
+{
+    *found = look(source, tag, channel, false, message, status);
+    return 0;
+}

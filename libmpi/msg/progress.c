@@ -1,0 +1,135 @@
+/* A wait spins, then yields its core between polls, then sleeps. */
+#include "libmpi/msg/progress.h"
+
+#include <sched.h>
+
+#include "libmpi/base/lock.h"
+#include "libmpi/msg/outbox.h"
+#include "libmpi/msg/stall.h"
+
+/* Waking from sleep costs tens of microseconds, which is little once this much has passed. */
+#define YIELDING_TIME MILLISECOND
+
+enum {
+    CROWDED_SPINS = 4,
+    THREADED_SPINS = 64, /* spinning holds the library lock */
+    CATCH_UP_LIMIT = 1024,
+    RETRY_INTERVAL = 8,
+};
+
+bool progress_is_crowded;
+
+static struct list tasks = LIST_INITIALIZER(tasks);
+
+void progress_add_task(struct progress_task *task)
+{
+    progress_note_activity();
+    list_append(&tasks, &task->link);
+}
+
+void progress_remove_task(struct progress_task *task)
+{
+    list_remove(&task->link);
+}
+
+void progress_describe_tasks(void)
+{
+    list_for_each (link, &tasks) {
+        struct progress_task *task = container_of(link, struct progress_task, link);
+        task->describe(task);
+    }
+}
+
+static ALWAYS_INLINE bool poll_once(void)
+{
+    static unsigned polls;
+    bool happened = net_poll();
+    /* A backlog may be long, so while packets keep coming it is tried only now and then. */
+    if (unlikely(!list_is_empty(&backlogged_peers)) && (!happened || ++polls % RETRY_INTERVAL == 0))
+        happened |= outbox_retry();
+    list_for_each (link, &tasks) {
+        struct progress_task *task = container_of(link, struct progress_task, link);
+        happened |= task->advance(task);
+    }
+    return happened;
+}
+
+bool progress_poll(void)
+{
+    return poll_once();
+}
+
+void progress_catch_up(void)
+{
+    for (int i = 0; i < CATCH_UP_LIMIT && progress_poll(); i++)
+        continue;
+}
+
+static void yield(void)
+{
+    library_unlock(library_is_threaded);
+    sched_yield();
+    library_lock();
+}
+
+/* Polls until the wait is over, or nothing has happened for a while. */
+static ALWAYS_INLINE bool spin(struct wait *wait)
+{
+    int64_t limit = settings.spin_count;
+    if (unlikely(progress_is_crowded || library_is_threaded))
+        limit = min64(limit, progress_is_crowded ? CROWDED_SPINS : THREADED_SPINS);
+    for (int64_t idle = 0; idle <= limit; idle++) {
+        if (!poll_once()) {
+            cpu_relax();
+            continue;
+        }
+        if (wait->is_over(wait))
+            return true;
+        idle = 0;
+    }
+    return false;
+}
+
+static __attribute__((noinline)) void wait_patiently(struct wait *wait)
+{
+    struct stall stall;
+    int64_t quiet_since = clock_now();
+    stall_begin(&stall, wait, quiet_since);
+    while (!wait->is_over(wait)) {
+        int64_t now = clock_now();
+        uint32_t ticket = net_ticket();
+        if (progress_poll()) {
+            if (wait->is_over(wait) || spin(wait))
+                break;
+            quiet_since = clock_now();
+        } else if (now - quiet_since < YIELDING_TIME && !settings.use_blocking) {
+            yield();
+        } else {
+            int64_t longest = stall_attend(&stall, now);
+            if (longest > 0)
+                net_sleep(ticket, longest);
+        }
+    }
+    stall_end(&stall);
+}
+
+void progress_wait(struct wait *wait)
+{
+    if (!wait->is_over(wait) && !spin(wait))
+        wait_patiently(wait);
+}
+
+bool progress_test(struct wait *wait)
+{
+    int64_t now = clock_coarse();
+    bool is_over = wait->is_over(wait);
+    if (!is_over) {
+        progress_catch_up();
+        is_over = wait->is_over(wait);
+    }
+    stall_note_test(wait, is_over, now);
+    if (is_over || !(progress_is_crowded || library_is_threaded))
+        return is_over;
+    yield();
+    return wait->is_over(wait);
+}

@@ -1,0 +1,196 @@
+#include "libmpi/msg/rendezvous.h"
+
+#include "libmpi/base/error.h"
+#include "libmpi/msg/outbox.h"
+
+enum { PAGE = 4096 };
+
+/* A range of a transfer that this rank is reading or writing. */
+struct piece {
+    struct move move;
+    struct transfer *transfer;
+    uint64_t other; /* the transfer at the peer */
+    int64_t offset;
+};
+
+static struct pool piece_pool = {.block_size = sizeof(struct piece)};
+
+static COLD void note_fallback(const struct transfer *transfer, const char *reason)
+{
+    trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK,
+                                           .site = transfer->request.site,
+                                           .peer = transfer->peer->number,
+                                           .tag = transfer->tag,
+                                           .context = transfer_context(transfer),
+                                           .size = (uint64_t)transfer->size},
+                   "%s, so large messages are copied through vbufs (R3)", reason);
+}
+
+/* Exposes the first `size` bytes of the buffer, unless copying is better or the only way. */
+static bool expose(struct transfer *transfer, int64_t size)
+{
+    struct peer *peer = transfer->peer;
+    if (size <= settings.r3_threshold || !transfer->type->dense ||
+        peer->terms.protocol == RENDEZVOUS_R3)
+        return false;
+    const char *refusal =
+        peer->transport->expose(peer->number, type_first_byte(transfer->base, transfer->type),
+                                (size_t)size, &transfer->exposure);
+    if (refusal)
+        note_fallback(transfer, refusal);
+    transfer->is_exposed = !refusal;
+    return transfer->is_exposed;
+}
+
+void rendezvous_prepare_send(struct transfer *send)
+{
+    if (!expose(send, send->size))
+        send->exposure = (struct exposure){0};
+}
+
+static struct header about(enum packet_kind kind, uint64_t transfer, int64_t offset, int64_t size)
+{
+    return (struct header){.kind = kind, .range = {transfer, offset, size}};
+}
+
+/* Asks the sender for a range: written straight into the buffer if `direct`, or else copied. */
+static void ask_for(struct transfer *receive, uint64_t sender, int64_t offset, int64_t size,
+                    bool direct)
+{
+    struct handshake handshake = {.transfer = (uintptr_t)receive, .is_exposed = direct};
+    if (direct)
+        handshake.memory = receive->exposure.remote;
+    outbox_send_control(receive->peer, about(PACKET_CLEAR, sender, offset, size), &handshake, NULL,
+                        0);
+}
+
+static void note_rendezvous(const struct transfer *receive, int64_t size)
+{
+    trace_traffic(SUBJECT_RNDV, (struct board_event){.kind = EVENT_RENDEZVOUS,
+                                                     .detail = receive->protocol,
+                                                     .site = receive->request.site,
+                                                     .peer = receive->peer->number,
+                                                     .tag = receive->request.status.tag,
+                                                     .sequence = (uint32_t)receive->sequence,
+                                                     .size = (uint64_t)size,
+                                                     .other = (uint64_t)receive->size});
+}
+
+static void piece_done(struct move *move, const char *failure)
+{
+    struct piece piece = *container_of(move, struct piece, move);
+    struct transfer *transfer = piece.transfer;
+    int64_t size = (int64_t)piece.move.size;
+    pool_give(&piece_pool, move);
+    progress_note_activity();
+
+    if (!failure) {
+        /* The transfer lasts until the peer has been told, since its owner may then stop polling.
+         */
+        enum packet_kind kind = transfer->is_send ? PACKET_WRITTEN : PACKET_TAKEN;
+        outbox_send_control(transfer->peer, about(kind, piece.other, piece.offset, size), NULL,
+                            transfer, size);
+        return;
+    }
+    note_fallback(transfer, failure);
+    transfer->protocol = PROTOCOL_R3;
+    if (transfer->is_send)
+        outbox_send_range(transfer, piece.other, piece.offset, size);
+    else
+        ask_for(transfer, piece.other, piece.offset, size, false);
+}
+
+static void move_range(struct transfer *transfer, const struct handshake *other, int64_t offset,
+                       int64_t size)
+{
+    struct piece *piece = pool_take(&piece_pool);
+    if (!piece)
+        error_fatal("out of memory for a rendezvous with rank %d", transfer->peer->number);
+    *piece = (struct piece){
+        .move = {.peer = transfer->peer->number,
+                 .is_write = transfer->is_send,
+                 .local = type_first_byte(transfer->base, transfer->type) + offset,
+                 .local_exposure = &transfer->exposure,
+                 .remote = {other->memory.address + (uint64_t)offset, other->memory.key},
+                 .size = (size_t)size,
+                 .done = piece_done},
+        .transfer = transfer,
+        .other = other->transfer,
+        .offset = offset,
+    };
+    transfer->peer->transport->move(&piece->move);
+}
+
+static enum protocol choose_protocol(struct transfer *receive, const struct handshake *sender,
+                                     int64_t size)
+{
+    if (!sender->is_exposed || !expose(receive, size))
+        return PROTOCOL_R3;
+    switch (receive->peer->terms.protocol) {
+    case RENDEZVOUS_RPUT:
+        return PROTOCOL_RPUT;
+    case RENDEZVOUS_AUTO:
+        /* A sender that is only waiting has a core to spare. */
+        if (sender->is_waiting && !progress_is_crowded && size >= INT64_C(4) * PAGE)
+            return PROTOCOL_RGET_RPUT;
+        return PROTOCOL_RGET;
+    default:
+        return PROTOCOL_RGET;
+    }
+}
+
+void rendezvous_accept(struct transfer *receive, const struct header *offer,
+                       const struct handshake *sender)
+{
+    int64_t size = min64(offer->envelope.size, receive->size);
+    int64_t unwanted = offer->envelope.size - size;
+    receive->protocol = choose_protocol(receive, sender, size);
+    int64_t to_read = receive->protocol == PROTOCOL_RGET        ? size
+                      : receive->protocol == PROTOCOL_RGET_RPUT ? size / 2 / PAGE * PAGE
+                                                                : 0;
+
+    /* One byte too many keeps the receive open while it is still in use here. */
+    receive->remaining = size + 1;
+    if (unwanted > 0 || size == 0) {
+        receive->remaining++;
+        outbox_send_control(receive->peer, about(PACKET_TAKEN, sender->transfer, size, unwanted),
+                            NULL, receive, 1);
+    }
+    if (to_read < size)
+        ask_for(receive, sender->transfer, to_read, size - to_read,
+                receive->protocol != PROTOCOL_R3);
+    if (to_read > 0)
+        move_range(receive, sender, 0, to_read);
+    note_rendezvous(receive, offer->envelope.size);
+    transfer_advance(receive, 1);
+}
+
+static void send_as_asked(struct transfer *send, const struct header *header, const void *data)
+{
+    struct handshake receiver;
+    memcpy(&receiver, data, sizeof receiver);
+    send->protocol = receiver.is_exposed ? PROTOCOL_RPUT : PROTOCOL_R3;
+    if (receiver.is_exposed)
+        move_range(send, &receiver, header->range.offset, header->range.size);
+    else
+        outbox_send_range(send, receiver.transfer, header->range.offset, header->range.size);
+}
+
+void rendezvous_deliver(const struct header *header, const void *data, size_t size)
+{
+    struct transfer *transfer = (struct transfer *)(uintptr_t)header->range.transfer;
+    transfer->stage = STAGE_TRANSFERRING;
+    if (header->kind == PACKET_CLEAR) {
+        send_as_asked(transfer, header, data);
+    } else if (header->kind == PACKET_DATA) {
+        transfer_store(transfer, header->range.offset, data, (int64_t)size);
+        transfer_advance(transfer, (int64_t)size);
+    } else {
+        transfer_advance(transfer, header->range.size);
+    }
+}
+
+void rendezvous_stop(void)
+{
+    pool_drain(&piece_pool);
+}

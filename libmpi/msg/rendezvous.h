@@ -1,0 +1,20 @@
+/* Moving a message that has been offered and matched. wire.h describes the exchange. */
+#ifndef MSG_RENDEZVOUS_H
+#define MSG_RENDEZVOUS_H
+
+#include "libmpi/msg/transfer.h"
+#include "libmpi/msg/wire.h"
+
+/* Lets the peer reach a send's buffer directly, if that is possible and worth it. */
+void rendezvous_prepare_send(struct transfer *send);
+
+/* Begins to move the offered message of `size` bytes into the receive that matched it. */
+void rendezvous_accept(struct transfer *receive, const struct header *offer,
+                       const struct handshake *sender);
+
+/* Handles CLEAR, DATA, WRITTEN and TAKEN. */
+void rendezvous_deliver(const struct header *header, const void *data, size_t size);
+
+void rendezvous_stop(void);
+
+#endif

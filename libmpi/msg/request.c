@@ -1,0 +1,98 @@
+#include "libmpi/msg/request.h"
+
+#include "libmpi/base/error.h"
+#include "libmpi/msg/progress.h"
+
+struct request_wait {
+    struct wait wait;
+    struct request *const *requests;
+    int64_t count;
+    int64_t first_pending; /* when waiting for all: those before it are complete */
+};
+
+static bool is_pending(const struct request *request)
+{
+    return request && request->active && !request->complete;
+}
+
+static bool all_are_complete(struct wait *wait)
+{
+    struct request_wait *these = container_of(wait, struct request_wait, wait);
+    while (these->first_pending < these->count &&
+           !is_pending(these->requests[these->first_pending]))
+        these->first_pending++;
+    return these->first_pending == these->count;
+}
+
+static bool any_is_complete(struct wait *wait)
+{
+    struct request_wait *these = container_of(wait, struct request_wait, wait);
+    bool some_are_active = false;
+    for (int64_t i = 0; i < these->count; i++) {
+        const struct request *request = these->requests[i];
+        if (!request || !request->active)
+            continue;
+        if (request->complete)
+            return true;
+        some_are_active = true;
+    }
+    return !some_are_active;
+}
+
+static void describe_pending(struct wait *wait, struct board_operation place)
+{
+    struct request_wait *these = container_of(wait, struct request_wait, wait);
+    for (int64_t i = 0; i < these->count; i++) {
+        place.group = (uint32_t)i;
+        if (is_pending(these->requests[i]))
+            these->requests[i]->class->describe(these->requests[i], place);
+    }
+}
+
+static struct request_wait wait_for(struct request *const *requests, int64_t count,
+                                    enum wait_mode mode)
+{
+    return (struct request_wait){
+        .wait = {mode == WAIT_ALL ? all_are_complete : any_is_complete, describe_pending, mode},
+        .requests = requests,
+        .count = count};
+}
+
+void request_complete(struct request *request)
+{
+    progress_note_activity();
+    request->complete = true;
+}
+
+void request_wait(struct request *const *requests, int64_t count, enum wait_mode mode)
+{
+    struct request_wait these = wait_for(requests, count, mode);
+    /* A caller whose first request is always ready must not starve the others. */
+    if (mode == WAIT_ANY && count > 1)
+        progress_catch_up();
+    progress_wait(&these.wait);
+}
+
+bool request_test(struct request *const *requests, int64_t count, enum wait_mode mode)
+{
+    struct request_wait these = wait_for(requests, count, mode);
+    if (mode == WAIT_ANY && count > 1)
+        progress_catch_up();
+    return progress_test(&these.wait);
+}
+
+int request_start(struct request *request)
+{
+    if (!request->class->start)
+        return error_new(ERR_REQUEST, "the request is not persistent, so it cannot be started");
+    if (request->active)
+        return error_new(ERR_REQUEST, "the request is still active; wait for it before a start");
+    return request->class->start(request);
+}
+
+int request_cancel(struct request *request)
+{
+    if (!request->class->cancel)
+        return error_new(ERR_REQUEST, "a request of this kind cannot be cancelled");
+    return is_pending(request) ? request->class->cancel(request) : 0;
+}

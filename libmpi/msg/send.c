@@ -1,0 +1,181 @@
+/* Sends, in every mode. */
+#include "libmpi/base/error.h"
+#include "libmpi/msg/buffered.h"
+#include "libmpi/msg/outbox.h"
+#include "libmpi/msg/rendezvous.h"
+
+/* A rank that only sends must still hear that it is throttled. */
+enum { SENDS_PER_POLL = 64 };
+
+/* The short way: a message that is one eager packet, and that the transport takes now. */
+static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const struct datatype *type,
+                                       int destination, int tag, const struct channel *channel,
+                                       enum lane lane, site_id site)
+{
+    if (unlikely(destination == RANK_NULL))
+        return true;
+    struct peer *peer = peer_of(rank_map_peer(&channel->remote, destination));
+    int64_t size = count * type->size;
+    if (!type->dense || size > peer->terms.eager_limit || (size_t)size > peer->terms.packet_size ||
+        unlikely(peer->has_faults || peer->throttles_us || !list_is_empty(&peer->backlog)))
+        return false;
+
+    struct header header = {.kind = PACKET_EAGER,
+                            .protocol = PROTOCOL_EAGER,
+                            .site = site,
+                            .sequence = (uint32_t)(peer->ledger->sent + 1),
+                            .envelope = {channel->context + lane, channel->rank, tag, size}};
+    struct packet packet = {&header, type_first_byte(base, type), (size_t)size, NULL};
+    progress_note_activity();
+    if (unlikely(peer->transport->send(peer->number, &packet) != SENT))
+        return false;
+    peer->ledger->posted++;
+    outbox_count_sent(peer, &header);
+    return true;
+}
+
+/* Not for a schedule's sends, which are made from inside the progress engine. */
+static ALWAYS_INLINE void poll_now_and_then(void)
+{
+    static unsigned sends;
+    if (unlikely(++sends % SENDS_PER_POLL == 0))
+        progress_catch_up();
+}
+
+static enum protocol choose_protocol(const struct transfer *send)
+{
+    if (send->mode == SEND_SYNCHRONOUS)
+        return PROTOCOL_SYNCHRONOUS;
+    if (send->size > send->peer->terms.eager_limit)
+        return PROTOCOL_RENDEZVOUS;
+    return send->peer->throttles_us && send->size > 0 ? PROTOCOL_THROTTLED : PROTOCOL_EAGER;
+}
+
+static int begin_send(struct transfer *send, site_id site)
+{
+    struct channel *channel = send->request.channel;
+    bool is_over = send->rank == RANK_NULL;
+    if (!is_over && send->mode == SEND_BUFFERED) {
+        TRY(buffered_send(send->base, send->count, send->type, send->rank, send->tag, channel));
+        is_over = true;
+    }
+    transfer_begin(send, site);
+    if (is_over) {
+        transfer_finish(send);
+        return 0;
+    }
+    send->peer = peer_of(rank_map_peer(&channel->remote, send->rank));
+    send->protocol = choose_protocol(send);
+    send->remaining = send->size;
+    list_append(&open_transfers, &send->link);
+    if (send->protocol != PROTOCOL_EAGER)
+        rendezvous_prepare_send(send);
+    outbox_send_message(send);
+    return 0;
+}
+
+static int start_send(struct request *request)
+{
+    poll_now_and_then();
+    return begin_send(transfer_of(request), trace_site());
+}
+
+/* An offer that has left is cancelled only if the receiver has not matched it, and agrees. */
+static int cancel_send(struct request *request)
+{
+    struct transfer *send = transfer_of(request);
+    progress_note_activity();
+    if (outbox_withdraw(send)) {
+        request->status.cancelled = true;
+        transfer_finish(send);
+    } else if (send->protocol != PROTOCOL_EAGER && send->stage == STAGE_UNMATCHED) {
+        send->stage = STAGE_TRANSFERRING;
+        outbox_send_control(send->peer,
+                            (struct header){.kind = PACKET_CANCEL,
+                                            .sequence = (uint32_t)send->sequence,
+                                            .envelope.context = transfer_context(send)},
+                            NULL, NULL, 0);
+    }
+    return 0;
+}
+
+static const struct request_class send_class = {transfer_describe, cancel_send, NULL};
+static const struct request_class persistent_send_class = {transfer_describe, cancel_send,
+                                                           start_send};
+
+static ALWAYS_INLINE int new_send(const struct request_class *class, const void *base,
+                                  int64_t count, struct datatype *type, int destination, int tag,
+                                  struct channel *channel, enum send_mode mode,
+                                  struct request **request)
+{
+    TRY(transfer_new(class, base, count, type, destination, tag, channel, request));
+    transfer_of(*request)->is_send = true;
+    transfer_of(*request)->mode = mode;
+    return 0;
+}
+
+static __attribute__((noinline)) int send_and_wait(const void *base, int64_t count,
+                                                   struct datatype *type, int destination, int tag,
+                                                   struct channel *channel, enum send_mode mode)
+{
+    struct request *request = NULL;
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, &request));
+    transfer_of(request)->is_blocking = true;
+    int error = begin_send(transfer_of(request), trace_site());
+    if (!error)
+        request_wait(&request, 1, WAIT_ALL);
+    object_release(&request->object);
+    return error;
+}
+
+int message_send(const void *base, int64_t count, struct datatype *type, int destination, int tag,
+                 struct channel *channel, enum send_mode mode)
+{
+    bool is_over =
+        mode == SEND_STANDARD && send_at_once(base, count, type, destination, tag, channel,
+                                              LANE_POINT_TO_POINT, trace_site());
+    int error = is_over ? 0 : send_and_wait(base, count, type, destination, tag, channel, mode);
+    poll_now_and_then();
+    return error;
+}
+
+int message_isend(const void *base, int64_t count, struct datatype *type, int destination, int tag,
+                  struct channel *channel, enum send_mode mode, struct request **request)
+{
+    poll_now_and_then();
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, request));
+    if (mode == SEND_STANDARD && send_at_once(base, count, type, destination, tag, channel,
+                                              LANE_POINT_TO_POINT, trace_site())) {
+        (*request)->active = (*request)->complete = true;
+        (*request)->site = trace_site();
+        (*request)->status = STATUS_EMPTY;
+        return 0;
+    }
+    int error = begin_send(transfer_of(*request), trace_site());
+    if (unlikely(error)) {
+        object_release(&(*request)->object);
+        *request = NULL;
+    }
+    return error;
+}
+
+int message_send_init(const void *base, int64_t count, struct datatype *type, int destination,
+                      int tag, struct channel *channel, enum send_mode mode,
+                      struct request **request)
+{
+    return new_send(&persistent_send_class, base, count, type, destination, tag, channel, mode,
+                    request);
+}
+
+int message_collective_send(const void *base, int64_t count, struct datatype *type, int destination,
+                            int tag, struct channel *channel, site_id site,
+                            struct request **request)
+{
+    *request = NULL;
+    if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site))
+        return 0;
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_STANDARD,
+                 request));
+    transfer_of(*request)->lane = LANE_COLLECTIVE;
+    return begin_send(transfer_of(*request), site);
+}

@@ -1,0 +1,18 @@
+/*
+ * Memory for messages that came before their receive. They are copied out of the transport at
+ * once, so that its vbufs go back. Past MV2_UNEXPECTED_MAX_SIZE each sender that adds to them is
+ * told to send only offers, until half the budget is free again.
+ */
+#ifndef MSG_UNEXPECTED_H
+#define MSG_UNEXPECTED_H
+
+#include "libmpi/msg/match.h"
+
+void unexpected_start(void);
+void unexpected_stop(void);
+
+/* Has room for the whole payload if the message is eager; nothing is filled in yet. */
+struct arrival *unexpected_new(struct peer *peer, const struct header *header, uint64_t sequence);
+void unexpected_free(struct arrival *arrival);
+
+#endif

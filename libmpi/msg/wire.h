@@ -1,0 +1,62 @@
+/*
+ * The packets that ranks exchange.
+ *
+ * Eager:       EAGER (as much data as fits), then FRAGMENT until the message is whole.
+ * Rendezvous:  OFFER. Once it is matched, the receiver decides how each range of it moves:
+ *   RGET  the receiver reads it, and says TAKEN;
+ *   RPUT  the receiver says CLEAR with an address; the sender writes, and says WRITTEN;
+ *   R3    the receiver says CLEAR without one; the sender copies it over in DATA packets.
+ * A read or write that fails becomes R3. What does not fit the receive is TAKEN without being
+ * moved. Each end counts bytes down, and is finished at zero.
+ */
+#ifndef MSG_WIRE_H
+#define MSG_WIRE_H
+
+#include "libmpi/net/transport.h"
+
+enum packet_kind {
+    /* These two carry an envelope, and are the messages that the ledger counts. */
+    PACKET_EAGER,
+    PACKET_OFFER,
+
+    PACKET_FRAGMENT,
+    PACKET_CLEAR,
+    PACKET_DATA,
+    PACKET_WRITTEN,
+    PACKET_TAKEN,
+    PACKET_CANCEL,    /* an envelope, by which to find an offer to withdraw */
+    PACKET_CANCELLED, /* it had not been matched, and is gone */
+    PACKET_THROTTLE,  /* the unexpected budget is spent: send only offers */
+    PACKET_UNTHROTTLE,
+};
+
+struct header {
+    uint8_t kind;
+    uint8_t protocol;  /* enum protocol: why an offer was made */
+    site_id site;      /* the sender's */
+    uint32_t sequence; /* the low bits of the message's number */
+    union {
+        struct {
+            uint64_t context;
+            int32_t rank, tag;
+            int64_t size;
+        } envelope;
+        struct {
+            uint64_t transfer; /* which one, at the rank that gets this packet */
+            int64_t offset, size;
+        } range;
+    };
+};
+
+/* The data of an OFFER or a CLEAR: the transfer at the rank that sent it, and its memory. */
+struct handshake {
+    uint64_t transfer;
+    struct remote_memory memory;
+    bool is_exposed;
+    bool is_waiting; /* the sender is blocked in the call, and so at hand to help */
+};
+
+_Static_assert(sizeof(struct header) == PACKET_HEADER_SIZE, "the header is what transports carry");
+_Static_assert(sizeof(struct handshake) <= PACKET_CONTROL_SIZE, "a handshake needs no vbuf");
+
+#endif

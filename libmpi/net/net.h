@@ -1,0 +1,29 @@
+/* The transports together: starting them, choosing one for a peer, polling and sleeping. */
+#ifndef NET_NET_H
+#define NET_NET_H
+
+#include "libmpi/net/transport.h"
+
+/* Before and after the job's start-up fence. */
+int net_announce(void);
+int net_start(void);
+void net_stop(void);
+
+/* The best transport to the peer; NULL if there is none. */
+const struct transport *net_choose(int peer, struct link_terms *terms);
+
+bool net_poll(void);
+bool net_is_drained(void);
+
+/*
+ * To sleep without missing anything: take a ticket, poll and retry whatever was busy, then sleep
+ * with that ticket. Sleeping gives up the library lock, and may end early for no reason.
+ */
+uint32_t net_ticket(void);
+void net_sleep(uint32_t ticket, int64_t nanoseconds);
+
+/* How many threads are in net_sleep, and how to rouse them. */
+extern INTERNAL int net_sleepers;
+void net_wake(void);
+
+#endif

@@ -1,0 +1,11 @@
+/* Cross-memory attach: one copy, by the kernel, between two ranks' own buffers. */
+#ifndef NET_SHM_CMA_H
+#define NET_SHM_CMA_H
+
+#include "libmpi/net/transport.h"
+
+void cma_start(void);
+const char *cma_expose(int peer, void *base, size_t size, struct exposure *exposure);
+void cma_move(struct move *move);
+
+#endif

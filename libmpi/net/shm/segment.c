@@ -1,0 +1,161 @@
+#include "libmpi/net/shm/segment.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/local_socket.h"
+#include "libmpi/boot/boot.h"
+
+enum { PAGE = 4096, FEW_RANKS = 64, SLOTS_FOR_FEW = 256, SLOTS_FOR_MANY = 64 };
+
+/* The most that a segment_offset can address, less room for everything but vbufs. */
+#define VBUF_SPACE_LIMIT (UINT64_C(192) << 30)
+
+#define SOCKET_KEY "shm"
+
+struct geometry {
+    uint64_t vbuf_size, vbuf_limit;
+};
+
+struct segment_header {
+    APART _Atomic uint64_t vbuf_bytes_taken;
+};
+
+_Static_assert(sizeof(struct slot) == SLOT_SIZE, "slots are whole cache lines");
+_Static_assert((int)SLOT_DATA_SIZE >= (int)PACKET_CONTROL_SIZE, "control packets need no vbuf");
+
+struct segment segment;
+static size_t first_vbuf;
+static int listener = -1;
+
+static size_t vbuf_stride(size_t vbuf_size)
+{
+    return sizeof(struct vbuf) + round_up(vbuf_size, CACHE_LINE);
+}
+
+static int failure(const char *action)
+{
+    return error_new(ERR_OTHER, "cannot %s the memory that this host's ranks share: %s", action,
+                     strerror(errno));
+}
+
+/* Maps the memfd, first giving it its size if `is_new`. */
+static int map(int memory, struct geometry geometry, bool is_new)
+{
+    size_t ranks = (size_t)boot.local_size;
+    segment.vbuf_size = geometry.vbuf_size;
+    segment.vbuf_limit = geometry.vbuf_limit;
+    segment.slot_count = ranks <= FEW_RANKS ? SLOTS_FOR_FEW : SLOTS_FOR_MANY;
+    segment.waiter_words = round_up(ranks, 64) / 64;
+
+    size_t mailboxes = sizeof(struct segment_header);
+    size_t waiters = mailboxes + ranks * sizeof(struct mailbox);
+    size_t slots = round_up(waiters + ranks * segment.waiter_words * sizeof(uint64_t), PAGE);
+    first_vbuf = slots + ranks * segment.slot_count * SLOT_SIZE;
+    segment.size = first_vbuf + ranks * segment.vbuf_limit * vbuf_stride(segment.vbuf_size);
+
+    if (is_new && ftruncate(memory, (off_t)segment.size) < 0)
+        return failure("size");
+    char *base = mmap(NULL, segment.size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (base == MAP_FAILED)
+        return error_new(ERR_NO_MEM,
+                         "cannot map %zu MiB of shared address space: %s; lower MV2_VBUF_MAX, or "
+                         "raise ulimit -v",
+                         segment.size >> 20, strerror(errno));
+    /* Dumping it would make the kernel fill in every hole. */
+    madvise(base, segment.size, MADV_DONTDUMP);
+    segment.base = base;
+    segment.mailboxes = (struct mailbox *)(base + mailboxes);
+    segment.waiters = (_Atomic uint64_t *)(base + waiters);
+    segment.slots = (struct slot *)(base + slots);
+    return 0;
+}
+
+int segment_announce(void)
+{
+    if (boot.local_rank != 0 || boot.local_size == 1)
+        return 0;
+    uint64_t unique;
+    char name[64];
+    if (getrandom(&unique, sizeof unique, 0) < 0)
+        return failure("name");
+    snprintf(name, sizeof name, "mvdiag-shm-%016" PRIx64, unique);
+    listener = local_socket_listen(name);
+    return listener < 0 ? failure("offer") : boot_put(SOCKET_KEY, name);
+}
+
+static int hand_out(int memory, struct geometry geometry)
+{
+    for (int served = 1; served < boot.local_size;) {
+        int connection = local_socket_accept(listener, NULL);
+        if (connection < 0 && errno == EACCES)
+            continue;
+        if (connection < 0)
+            return failure("hand out");
+        served += local_socket_send(connection, &geometry, sizeof geometry, memory) == 0;
+        close(connection);
+    }
+    return 0;
+}
+
+static int create(void)
+{
+    uint64_t size = (uint64_t)settings.vbuf_total_size;
+    uint64_t most = VBUF_SPACE_LIMIT / (uint64_t)boot.local_size / vbuf_stride(size);
+    struct geometry geometry = {size, (uint64_t)min64(settings.vbuf_max, (int64_t)most)};
+    int memory = memfd_create("mvdiag-shm", MFD_CLOEXEC);
+    if (memory < 0)
+        return failure("create");
+    int error = map(memory, geometry, true);
+    if (!error)
+        error = hand_out(memory, geometry);
+    close(memory);
+    if (listener >= 0)
+        close(listener);
+    listener = -1;
+    return error;
+}
+
+static int join(void)
+{
+    char name[BOOT_VALUE_SIZE];
+    TRY(boot_get(boot_rank_of_local(0), SOCKET_KEY, name));
+    int connection = local_socket_connect(name);
+    if (connection < 0)
+        return failure("ask the first rank for");
+    struct geometry geometry;
+    int memory;
+    ssize_t size = local_socket_receive(connection, &geometry, sizeof geometry, &memory);
+    if (size >= 0)
+        errno = size == 0 ? ECONNRESET : EMFILE;
+    int error = memory < 0 ? failure("receive") : map(memory, geometry, false);
+    close(connection);
+    if (memory >= 0)
+        close(memory);
+    return error;
+}
+
+int segment_attach(void)
+{
+    return boot.local_rank == 0 ? create() : join();
+}
+
+void segment_detach(void)
+{
+    munmap(segment.base, segment.size);
+    segment = (struct segment){0};
+}
+
+segment_offset segment_take_vbufs(size_t count, segment_offset *stride)
+{
+    struct segment_header *header = (struct segment_header *)segment.base;
+    size_t bytes = vbuf_stride(segment.vbuf_size);
+    uint64_t taken =
+        atomic_fetch_add_explicit(&header->vbuf_bytes_taken, count * bytes, memory_order_relaxed);
+    *stride = (segment_offset)(bytes / CACHE_LINE);
+    return (segment_offset)((first_vbuf + taken) / CACHE_LINE);
+}

@@ -1,0 +1,107 @@
+/*
+ * The memory that a host's ranks share: one sparse memfd, valid when all zero.
+ *
+ *   header | a mailbox per rank | a bitmap of waiters per rank | an inbox per rank | vbufs
+ *
+ * Like lies beside like, and vbufs are carved off as pools grow, so that a rank which talks to
+ * thousands of others needs few page tables. Nothing exists per pair but one bit.
+ */
+#ifndef NET_SHM_SEGMENT_H
+#define NET_SHM_SEGMENT_H
+
+#include "libmpi/base/futex.h"
+#include "libmpi/net/transport.h"
+
+/* Processors fetch lines in pairs, so fields with different writers are kept two lines apart. */
+#define APART _Alignas(2 * CACHE_LINE)
+
+enum { SLOT_SIZE = 256, SLOT_DATA_SIZE = SLOT_SIZE - 16 - PACKET_HEADER_SIZE };
+
+/* A place in the segment, in cache lines. 0 is none. */
+typedef uint32_t segment_offset;
+
+/* A packet in an inbox. Its header and first 16 bytes of data share the line that is polled. */
+struct slot {
+    _Atomic uint32_t stamp; /* the sender stores its position + 1, last, with release order */
+    int32_t source;         /* world rank */
+    uint32_t size;
+    segment_offset vbuf; /* holds the data, if that does not fit here */
+    char header[PACKET_HEADER_SIZE];
+    char data[SLOT_DATA_SIZE];
+};
+
+/* Belongs to the rank that sends from it. */
+struct vbuf {
+    segment_offset next; /* written by whoever holds the vbuf */
+    int32_t owner;       /* local ranks, both written by the owner */
+    int32_t holder;
+    _Alignas(CACHE_LINE) char data[];
+};
+
+enum { TAIL_WANTS_BELL = 1, TAIL_STEP = 2 };
+
+struct mailbox {
+    /*
+     * Twice the number of slots claimed. Senders advance it by compare-and-swap. Before it sleeps
+     * the owner sets TAIL_WANTS_BELL, only if the inbox is empty, and the next claim clears that:
+     * so the one atomic operation that a sender needs anyway also tells it whether to ring.
+     */
+    APART _Atomic uint64_t tail;
+
+    /*
+     * Slots that the owner has finished with, stored every quarter of the inbox. A sender that
+     * finds no room sets its bit and `has_waiters`, then looks again; the owner stores `head`,
+     * then looks at `has_waiters`. Both are sequentially consistent, so one sees the other.
+     */
+    APART _Atomic uint64_t head;
+    _Atomic uint32_t has_waiters;
+
+    /* A stack of the owner's vbufs: holders push, the owner takes all. `starved` pairs likewise. */
+    APART _Atomic segment_offset returned;
+    _Atomic uint32_t starved;
+
+    /* Anyone raises `bell`, and then makes the system call only if the owner has set `asleep`. */
+    APART _Atomic uint32_t bell;
+    _Atomic uint32_t asleep;
+
+    /* Written by the owner before it sends anything. */
+    int32_t pid;
+    uint64_t pid_namespace;
+};
+
+/* This rank's view. The sizes are those of the host's first rank. */
+struct segment {
+    char *base;
+    size_t size;
+    struct mailbox *mailboxes;
+    _Atomic uint64_t *waiters;
+    struct slot *slots;
+    size_t waiter_words; /* per rank */
+    size_t slot_count;   /* per rank; a power of two */
+    size_t vbuf_size;    /* of the data in one */
+    size_t vbuf_limit;   /* per rank */
+};
+
+extern INTERNAL struct segment segment;
+
+/* The first rank makes the segment before the start-up fence, and hands it out after. */
+int segment_announce(void);
+int segment_attach(void);
+void segment_detach(void);
+
+/* Carves off vbufs that lie `*stride` apart. A rank may take vbuf_limit in all. */
+segment_offset segment_take_vbufs(size_t count, segment_offset *stride);
+
+static inline struct vbuf *segment_vbuf(segment_offset offset)
+{
+    return (struct vbuf *)(segment.base + (size_t)offset * CACHE_LINE);
+}
+
+static inline void mailbox_ring(struct mailbox *mailbox)
+{
+    atomic_fetch_add(&mailbox->bell, 1);
+    if (atomic_load(&mailbox->asleep) && atomic_exchange(&mailbox->asleep, 0))
+        futex_wake(&mailbox->bell);
+}
+
+#endif

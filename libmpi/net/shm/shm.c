@@ -1,0 +1,196 @@
+/*
+ * Each rank has one inbox, a ring of slots that any local rank may claim and only the owner reads.
+ * Small packets lie in the slot; larger ones in a vbuf of the sender's. segment.h says who writes
+ * what. While one sender is at work, a small message costs one cache line between the cores.
+ */
+#include "libmpi/net/shm/shm.h"
+
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/shm/cma.h"
+#include "libmpi/net/shm/vbuf.h"
+
+/* What this rank keeps about a peer, by world rank. */
+struct link {
+    uint64_t room_until; /* its inbox is known to have room for positions below this */
+    int local_rank;
+};
+
+static struct link *links;
+static struct board_peer **ledgers; /* by local rank */
+
+static struct {
+    struct mailbox *mailbox;
+    struct slot *slots;
+    uint64_t head;
+} inbox;
+
+static int start(void)
+{
+    links = calloc((size_t)boot.size, sizeof *links);
+    ledgers = calloc((size_t)boot.local_size, sizeof *ledgers);
+    if (!links || !ledgers)
+        return error_no_memory("the table of local ranks");
+    TRY(segment_attach());
+    inbox.mailbox = &segment.mailboxes[boot.local_rank];
+    inbox.slots = segment.slots + (size_t)boot.local_rank * segment.slot_count;
+    inbox.head = 0;
+    vbuf_pool_start(ledgers);
+    cma_start();
+    return 0;
+}
+
+static void stop(void)
+{
+    segment_detach();
+    free(links);
+    free(ledgers);
+}
+
+static bool reaches(int peer, struct link_terms *terms)
+{
+    *terms =
+        (struct link_terms){segment.vbuf_size, settings.smp_eagersize, settings.smp_rndv_protocol};
+    return peer < boot.size && boot_local_rank_of(peer) >= 0;
+}
+
+static void adopt(int peer, struct board_peer *ledger)
+{
+    links[peer].local_rank = boot_local_rank_of(peer);
+    ledgers[links[peer].local_rank] = ledger;
+}
+
+/* Rereads how far the peer has got; if that leaves no room, asks it to ring when there is. */
+static __attribute__((noinline)) bool find_room(struct link *link, uint64_t position)
+{
+    struct mailbox *mailbox = &segment.mailboxes[link->local_rank];
+    link->room_until = atomic_load(&mailbox->head) + segment.slot_count;
+    if (position < link->room_until)
+        return true;
+
+    _Atomic uint64_t *word =
+        &segment.waiters[(size_t)link->local_rank * segment.waiter_words + boot.local_rank / 64];
+    uint64_t bit = UINT64_C(1) << boot.local_rank % 64;
+    if (!(atomic_load(word) & bit)) {
+        atomic_fetch_or(word, bit);
+        atomic_store(&mailbox->has_waiters, 1);
+    }
+    link->room_until = atomic_load(&mailbox->head) + segment.slot_count;
+    return position < link->room_until;
+}
+
+static enum send_result send_packet(int peer, const struct packet *packet)
+{
+    struct link *link = &links[peer];
+    struct mailbox *mailbox = &segment.mailboxes[link->local_rank];
+    bool needs_vbuf = packet->size > SLOT_DATA_SIZE;
+    if (needs_vbuf) {
+        enum send_result result = vbuf_check(link->local_rank);
+        if (result != SENT)
+            return result;
+    }
+
+    uint64_t tail = atomic_load_explicit(&mailbox->tail, memory_order_relaxed);
+    uint64_t position;
+    do {
+        position = tail / TAIL_STEP;
+        if (unlikely(position >= link->room_until) && !find_room(link, position))
+            return BUSY_NO_ROOM;
+    } while (!atomic_compare_exchange_weak(&mailbox->tail, &tail, (position + 1) * TAIL_STEP));
+
+    struct slot *slot = segment.slots + (size_t)link->local_rank * segment.slot_count +
+                        (position & (segment.slot_count - 1));
+    segment_offset vbuf = needs_vbuf ? vbuf_take(link->local_rank) : 0;
+    packet_copy_data(packet, needs_vbuf ? segment_vbuf(vbuf)->data : slot->data);
+    memcpy(slot->header, packet->header, PACKET_HEADER_SIZE);
+    slot->source = boot.rank;
+    slot->size = (uint32_t)packet->size;
+    slot->vbuf = vbuf;
+    atomic_store_explicit(&slot->stamp, (uint32_t)(position + 1), memory_order_release);
+
+    if (unlikely(tail & TAIL_WANTS_BELL))
+        mailbox_ring(mailbox);
+    return SENT;
+}
+
+static __attribute__((noinline)) void announce_room(void)
+{
+    atomic_store(&inbox.mailbox->head, inbox.head);
+    if (!atomic_load(&inbox.mailbox->has_waiters))
+        return;
+    atomic_store(&inbox.mailbox->has_waiters, 0);
+    _Atomic uint64_t *words = &segment.waiters[(size_t)boot.local_rank * segment.waiter_words];
+    for (size_t i = 0; i < segment.waiter_words; i++)
+        for (uint64_t bits = atomic_exchange(&words[i], 0); bits; bits &= bits - 1)
+            mailbox_ring(&segment.mailboxes[i * 64 + (size_t)__builtin_ctzll(bits)]);
+}
+
+/* One packet at a time: the next is better left here until its receive has been posted. */
+bool shm_poll(void)
+{
+    struct slot *slot = &inbox.slots[inbox.head & (segment.slot_count - 1)];
+    if (atomic_load_explicit(&slot->stamp, memory_order_acquire) != (uint32_t)(inbox.head + 1))
+        return false;
+
+    segment_offset vbuf = slot->vbuf;
+    net_deliver(slot->source, slot->header, vbuf ? segment_vbuf(vbuf)->data : slot->data,
+                slot->size);
+    if (vbuf)
+        vbuf_return(vbuf);
+    if ((++inbox.head & (segment.slot_count / 4 - 1)) == 0)
+        announce_room();
+    return true;
+}
+
+static bool is_drained(void)
+{
+    vbuf_collect();
+    return atomic_load(&inbox.mailbox->tail) / TAIL_STEP == inbox.head;
+}
+
+uint32_t shm_ticket(void)
+{
+    return atomic_load(&inbox.mailbox->bell);
+}
+
+bool shm_ask_for_bell(void)
+{
+    uint64_t empty = inbox.head * TAIL_STEP;
+    uint64_t tail = empty;
+    return atomic_compare_exchange_strong(&inbox.mailbox->tail, &tail, empty | TAIL_WANTS_BELL) ||
+           tail == (empty | TAIL_WANTS_BELL);
+}
+
+void shm_decline_bell(void)
+{
+    if (atomic_load_explicit(&inbox.mailbox->tail, memory_order_relaxed) & TAIL_WANTS_BELL)
+        atomic_fetch_and(&inbox.mailbox->tail, ~(uint64_t)TAIL_WANTS_BELL);
+    atomic_store_explicit(&inbox.mailbox->asleep, 0, memory_order_relaxed);
+}
+
+void shm_sleep(uint32_t ticket, int64_t nanoseconds)
+{
+    atomic_store(&inbox.mailbox->asleep, 1);
+    futex_wait(&inbox.mailbox->bell, ticket, nanoseconds);
+}
+
+void shm_wake(void)
+{
+    mailbox_ring(inbox.mailbox);
+}
+
+const struct transport shm_transport = {
+    .kind = TRANSPORT_SHM,
+    .announce = segment_announce,
+    .start = start,
+    .stop = stop,
+    .reaches = reaches,
+    .adopt = adopt,
+    .send = send_packet,
+    .poll = shm_poll,
+    .is_drained = is_drained,
+    .expose = cma_expose,
+    .move = cma_move,
+};

@@ -1,0 +1,95 @@
+/*
+ * What a transport is: ordered, reliable delivery of packets to a peer, and optionally direct
+ * access to its memory. It knows nothing of matching or protocols. It never waits and never
+ * queues without bound: when it is busy it says why, and arranges that a sleeping rank is woken
+ * once that may have changed.
+ */
+#ifndef NET_TRANSPORT_H
+#define NET_TRANSPORT_H
+
+#include "libmpi/base/settings.h"
+#include "tracing/board.h"
+
+enum { PACKET_HEADER_SIZE = 32 };
+
+/* A packet with no more data than this needs no vbuf, so control packets cannot be starved. */
+enum { PACKET_CONTROL_SIZE = 64 };
+
+struct packet {
+    const void *header; /* PACKET_HEADER_SIZE bytes */
+    const void *data;
+    size_t size; /* of the data */
+    /* If set, makes the data in place of `data`, straight in the transport's buffer. */
+    void (*fill)(const struct packet *packet, void *to);
+};
+
+static ALWAYS_INLINE void packet_copy_data(const struct packet *packet, void *to)
+{
+    if (unlikely(packet->fill))
+        packet->fill(packet, to);
+    else
+        copy_bytes(to, packet->data, packet->size);
+}
+
+enum send_result { SENT, BUSY_NO_VBUF, BUSY_NO_CREDIT, BUSY_NO_ROOM };
+
+/* How messages to one peer are to be sent. */
+struct link_terms {
+    size_t packet_size; /* the most data in a packet */
+    int64_t eager_limit;
+    enum rendezvous_protocol protocol;
+};
+
+/* What a peer needs to reach some of this rank's memory. */
+struct remote_memory {
+    uint64_t address, key;
+};
+
+struct exposure {
+    struct remote_memory remote;
+    void *registration; /* the transport's */
+};
+
+/* A direct copy between exposed memory here and at a peer. */
+struct move {
+    int peer;
+    bool is_write;
+    char *local;
+    const struct exposure *local_exposure;
+    struct remote_memory remote;
+    size_t size;
+    /*
+     * Called once, perhaps before `move` returns. On success a write is visible to the peer before
+     * any later packet. On failure the sentence says why, and the caller copies through vbufs.
+     */
+    void (*done)(struct move *move, const char *failure);
+};
+
+struct transport {
+    enum peer_transport kind;
+
+    /* Start-up, before and after the job's one fence. Either may be NULL. */
+    int (*announce)(void);
+    int (*start)(void);
+    void (*stop)(void);
+
+    /* Says whether it can reach the peer, and on what terms. Its ledger is then handed over. */
+    bool (*reaches)(int peer, struct link_terms *terms);
+    void (*adopt)(int peer, struct board_peer *ledger); /* may be NULL */
+
+    enum send_result (*send)(int peer, const struct packet *packet);
+    /* Hands what has arrived, or the first of it, to net_deliver. False if nothing happened. */
+    bool (*poll)(void);
+    /* Whether nothing that has reached this host is still on its way up. Also tidies the books. */
+    bool (*is_drained)(void);
+
+    /* Direct access. `expose` returns NULL, or a sentence saying why it cannot. */
+    const char *(*expose)(int peer, void *base, size_t size, struct exposure *exposure);
+    void (*conceal)(struct exposure *exposure); /* may be NULL */
+    void (*move)(struct move *move);
+};
+
+/* The layer above. It may send, but not poll; the bytes are the transport's again on return. */
+extern INTERNAL void (*net_deliver)(int peer, const void *header, const void *data, size_t size);
+
+#endif

@@ -1,0 +1,107 @@
+/* Starts the layers from the bottom up, and stops them from the top down. */
+#include "libmpi/runtime/runtime.h"
+
+#include <stdio.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/lock.h"
+#include "libmpi/base/say.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/comm/comm.h"
+#include "libmpi/msg/engine.h"
+#include "libmpi/msg/stall.h"
+#include "libmpi/runtime/binding.h"
+
+struct runtime runtime;
+
+static void abort_for(const char *reason)
+{
+    runtime_abort(1, reason);
+}
+
+static int connect_to_others(void)
+{
+    bool crowded;
+    trace_stage("binding to processors");
+    TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
+    trace_stage("opening transports");
+    TRY(net_announce());
+
+    trace_stage("waiting for every rank to reach MPI_Init");
+    board->fence_entered_at = clock_now();
+    TRY(boot_fence());
+    board->fence_left_at = clock_now();
+
+    trace_stage("joining this host's shared memory");
+    TRY(net_start());
+    TRY(engine_start(crowded));
+    return comm_start();
+}
+
+int runtime_start(enum thread_level level, const char *call, void *return_address)
+{
+    error_fatal_hook = abort_for;
+    TRY(boot_start());
+    say_as_rank(boot.rank);
+    TRY(settings_load());
+    if (boot.rank == 0)
+        settings_warn_of_unknown();
+
+    TRY(trace_start(boot.job, boot.rank, boot.size, boot.local_size));
+    board->thread_level = level;
+    trace_enter(call, return_address);
+    int error = connect_to_others();
+    if (!error) {
+        trace_phase(PHASE_RUNNING);
+        runtime.thread_level = level;
+        runtime.main_thread = pthread_self();
+        library_is_threaded = level == THREAD_MULTIPLE;
+        runtime.state = RUNTIME_RUNNING;
+    }
+    trace_leave();
+    return error;
+}
+
+int runtime_finish(void)
+{
+    TRY(comm_delete_predefined_attributes());
+    trace_phase(PHASE_FINALIZING);
+
+    /*
+     * After the first barrier every message has left its sender. Some may only now meet a receive
+     * whose request was freed, so nobody leaves until a second one says that those are done too.
+     */
+    for (int round = 0; round < 2; round++) {
+        engine_settle();
+        TRY(coll_barrier(&comm_world->channel));
+    }
+
+    net_is_drained();
+    stall_final_snapshot();
+    trace_phase(PHASE_FINALIZED);
+    trace_flush();
+
+    runtime.state = RUNTIME_FINALIZED;
+    comm_finish();
+    engine_stop();
+    net_stop();
+    return boot_finish();
+}
+
+void runtime_abort(int status, const char *reason)
+{
+    static atomic_flag is_aborting = ATOMIC_FLAG_INIT;
+    if (board && runtime.state != RUNTIME_FINALIZED && !atomic_flag_test_and_set(&is_aborting)) {
+        site_id site = trace_thread ? trace_site() : 0;
+        trace_incident((struct board_incident){.kind = INCIDENT_FATAL, .site = site, .peer = -1},
+                       "%s", reason);
+        if (runtime.state == RUNTIME_RUNNING && trace_thread)
+            stall_final_snapshot();
+        board->abort_status = status;
+        trace_phase(PHASE_ABORTED);
+        trace_flush();
+    }
+    fflush(NULL);
+    boot_abort(status);
+}
