@@ -4,30 +4,30 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE, cases_of
+from harness import BUILD, SOURCE, cases_of
 
-CURSOR = "tests/programs/type_cursor.c"
+CORE = "tests/programs/type_core.c"
 DATATYPES = "tests/programs/datatypes.c"
 CALLS = "tests/programs/type_calls.c"
 OPERATIONS = "tests/programs/operations.c"
 
 
 @pytest.fixture(scope="module")
-def cursor_program(tmp_path_factory):
-    """The cursor's cases with the core's own sources, under the sanitizers."""
-    program = tmp_path_factory.mktemp("cursor") / "type_cursor"
-    layer = ["array", "cursor", "derived", "pack", "predefined", "segment", "typemap"]
-    sources = [CURSOR, *(f"libmpi/type/{name}.c" for name in layer),
+def core_program(tmp_path_factory):
+    """The core's cases with its own sources, under the sanitizers."""
+    program = tmp_path_factory.mktemp("core") / "type_core"
+    sources = [CORE, *SOURCE.glob("libmpi/type/*.c"),
+               *(f"libmpi/api/{name}.c" for name in ["handle", "operations"]),
                *(f"libmpi/base/{name}.c" for name in ["attribute", "error", "say"])]
     subprocess.run(["cc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-                    "-D_GNU_SOURCE", "-I.", *sources, "-o", program],
+                    "-D_GNU_SOURCE", "-I.", f"-I{BUILD}", *sources, "-o", program],
                    cwd=SOURCE, check=True, timeout=120)
     return program
 
 
-@pytest.mark.parametrize("case", cases_of(CURSOR))
-def test_cursor(box, cursor_program, case):
-    box.run(cursor_program, case)
+@pytest.mark.parametrize("case", cases_of(CORE))
+def test_core(box, core_program, case):
+    box.run(core_program, case)
 
 
 @pytest.mark.parametrize("case", cases_of(DATATYPES))

@@ -1,4 +1,7 @@
-/* The cursor and partial packing, which no MPI call exposes. Linked with the core's sources. */
+/* What no MPI call exposes: the cursor, partial packing, wide counts. Linked with the sources. */
+#include <limits.h>
+
+#include "libmpi/api/operations.h"
 #include "libmpi/base/error.h"
 #include "libmpi/type/cursor.h"
 #include "libmpi/type/predefined.h"
@@ -184,12 +187,42 @@ static void folds_a_regular_list_into_one_loop(void)
     object_release(&type->object);
 }
 
+static int64_t items_seen;
+
+/* The buffers are never touched, so they need not exist. */
+static void count_items(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    CHECK_EQUAL((uintptr_t)in, 16 * items_seen);
+    CHECK_EQUAL((uintptr_t)inout, 16 * items_seen + 8);
+    CHECK(*count > 0 && *type != MPI_DATATYPE_NULL);
+    items_seen += *count;
+    *count = 0;
+    *type = MPI_DATATYPE_NULL;
+}
+
+static void splits_a_wide_count_for_a_user_function(void)
+{
+    struct datatype *type =
+        create(COMBINER_RESIZED, 0, NULL, 2, (long[]){0, 16}, 1, (struct datatype *[]){type_int});
+    struct op *op;
+    CHECK_EQUAL(api_op_create(count_items, true, &op), 0);
+    op_apply(op, NULL, (void *)8, 2L * INT_MAX + 5, type);
+    CHECK_EQUAL(items_seen, 2L * INT_MAX + 5);
+    CHECK(type->object.references == 1 && type->object.handle == 0);
+    object_release(&op->object);
+    object_release(&type->object);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(packs_and_unpacks_in_any_pieces), CASE(yields_the_longest_runs_from_any_position),
-        CASE(copies_what_fits_between_types),  CASE(walks_types_deeper_than_its_stack),
-        CASE(seeks_far_into_a_huge_type),      CASE(folds_a_regular_list_into_one_loop),
+        CASE(packs_and_unpacks_in_any_pieces),
+        CASE(yields_the_longest_runs_from_any_position),
+        CASE(copies_what_fits_between_types),
+        CASE(walks_types_deeper_than_its_stack),
+        CASE(seeks_far_into_a_huge_type),
+        CASE(folds_a_regular_list_into_one_loop),
+        CASE(splits_a_wide_count_for_a_user_function),
     };
     RUN_CASE(cases, argc > 1 ? argv[1] : NULL);
     return 0;
