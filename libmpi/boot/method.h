@@ -7,7 +7,7 @@
 struct boot_method {
     /* Whether this process was started in this way. Has no effect. */
     bool (*applies)(void);
-    /* Fills `boot`, leaving local_rank and local_size to placement_set. */
+    /* Fills `boot`, leaving local_rank and local_size to mapping_read. */
     int (*start)(void);
     int (*put)(const char *key, const char *value);
     int (*fence)(void);

@@ -17,8 +17,8 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/job_name.h"
 #include "libmpi/base/pmi_line.h"
+#include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
-#include "libmpi/boot/placement.h"
 
 static int launcher = -1;
 static char store_name[PMI_NAME_SIZE];
@@ -129,9 +129,9 @@ static int find_placement(void)
     char mapping[PMI_LINE_SIZE];
     TRY(ask("get_result", "cmd=get kvsname=%s key=PMI_process_mapping", store_name));
     if (succeeded() && pmi_line_text(reply, "value", mapping, sizeof mapping) && mapping[0])
-        return placement_set(mapping);
+        return mapping_read(mapping);
     if (boot.size == 1)
-        return placement_set(PLACEMENT_ONE_HOST);
+        return mapping_read(MAPPING_ONE_HOST);
     return error_new(ERR_OTHER, "the launcher gives no PMI_process_mapping, so it is unknown "
                                 "which ranks share a host");
 }

@@ -5,8 +5,8 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/job_name.h"
+#include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
-#include "libmpi/boot/placement.h"
 
 /* The newest first, so that a later put hides an earlier one. */
 static struct entry {
@@ -25,7 +25,7 @@ static int singleton_start(void)
     boot.rank = 0;
     boot.size = 1;
     job_name_new(boot.job, sizeof boot.job);
-    return placement_set(PLACEMENT_ONE_HOST);
+    return mapping_read(MAPPING_ONE_HOST);
 }
 
 static int singleton_put(const char *key, const char *value)

@@ -6,7 +6,7 @@
  * What is kept is this host's share of one round of the pattern, as runs of consecutive ranks.
  * That is one run for the usual block and cyclic placements, at any size of job.
  */
-#include "libmpi/boot/placement.h"
+#include "libmpi/boot/mapping.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -142,7 +142,7 @@ static int local_ranks_below(int rank)
     return rank / round_size * round_local_size + run->local_rank + within;
 }
 
-int placement_set(const char *mapping)
+int mapping_read(const char *mapping)
 {
     struct walk walk = {0};
     run_count = round_local_size = 0;

@@ -1,0 +1,62 @@
+"""Includes point one way."""
+
+import re
+
+import pytest
+
+from harness import SOURCE
+
+# From the bottom up. A layer of the library may use those before it that are listed for it.
+EVERYWHERE = ["libmpi/base/", "tracing/"]
+BELOW_MESSAGES = [*EVERYWHERE, "libmpi/boot/", "libmpi/type/"]
+# Of libmpi/net, the layers above see the interface at its top, and no transport's folder.
+TRANSPORT_INTERFACE = r"libmpi/net/[^/]+$"
+BELOW_COLLECTIVES = [*BELOW_MESSAGES, TRANSPORT_INTERFACE, "libmpi/msg/"]
+BELOW_COMMUNICATORS = [*BELOW_COLLECTIVES, "libmpi/coll/"]
+MAY_USE = {
+    "libmpi/base": [],
+    "tracing": ["libmpi/base/"],
+    "libmpi/boot": EVERYWHERE,
+    "libmpi/type": EVERYWHERE,
+    "libmpi/net": [*EVERYWHERE, "libmpi/boot/"],
+    "libmpi/msg": [*BELOW_MESSAGES, TRANSPORT_INTERFACE],
+    "libmpi/coll": BELOW_COLLECTIVES,
+    "libmpi/comm": BELOW_COMMUNICATORS,
+    "libmpi/runtime": [*BELOW_COMMUNICATORS, "libmpi/comm/"],
+    "libmpi/api": [*BELOW_COMMUNICATORS, "libmpi/comm/", "libmpi/runtime/", r"mpi\.h$"],
+    "launcher": ["libmpi/base/"],
+    "mvdiag": ["libmpi/base/", r"tracing/schema\.h$"],
+}
+
+
+def forbidden_includes(layer, text):
+    allowed = [f"{layer}/", r"config\.h$", *MAY_USE[layer]]
+    ours = re.findall(r'^\s*#\s*include\s*(?:"(.*?)"|<((?:libmpi/|tracing/|mpi\.h).*?)>)', text,
+                      re.MULTILINE)
+    return [name for name in map("".join, ours)
+            if ".." in name or not any(re.match(pattern, name) for pattern in allowed)]
+
+
+@pytest.mark.parametrize("layer", MAY_USE)
+def test_a_layer_includes_only_what_lies_below_it(layer):
+    files = list((SOURCE / layer).rglob("*.[ch]"))
+    assert files
+    assert [f"{file.relative_to(SOURCE)} includes {name}" for file in files
+            for name in forbidden_includes(layer, file.read_text())] == []
+
+
+def test_every_folder_of_the_library_has_a_rule():
+    folders = {f"libmpi/{file.relative_to(SOURCE).parts[1]}"
+               for file in (SOURCE / "libmpi").rglob("*.[ch]")}
+    assert folders <= set(MAY_USE)
+
+
+@pytest.mark.parametrize("layer, include", [
+    ("libmpi/base", '"tracing/trace.h"'),
+    ("libmpi/msg", '"libmpi/net/shm/queue.h"'),
+    ("libmpi/msg", '"libmpi/msg/../comm/comm.h"'),
+    ("libmpi/comm", "<mpi.h>"),
+    ("mvdiag", "<tracing/board.h>"),
+])
+def test_an_include_the_wrong_way_is_noticed(layer, include):
+    assert forbidden_includes(layer, f"#include <stdio.h>\n#include {include}\n") == [include[1:-1]]
