@@ -29,7 +29,7 @@ enum collective {
 };
 
 /* IN_PLACE has been replaced by the memory that it stands for. */
-struct call {
+struct collective_call {
     enum collective collective;
     int rank, size;
     int root; /* or NO_ROOT */
@@ -47,10 +47,10 @@ struct call {
     struct blocks inputs, outputs;
 };
 
-typedef void algorithm_builder(struct schedule *schedule, const struct call *call);
+typedef void algorithm_builder(struct schedule *schedule, const struct collective_call *call);
 
 /* The rank that lies `distance` places after `rank` on a ring; -size <= distance <= size. */
-static inline int ring_rank(const struct call *call, int rank, int distance)
+static inline int ring_rank(const struct collective_call *call, int rank, int distance)
 {
     int64_t sum = (int64_t)rank + distance;
     return (int)(sum < 0 ? sum + call->size : sum >= call->size ? sum - call->size : sum);
@@ -80,13 +80,13 @@ algorithm_builder allgather_ring, allreduce_ring, reduce_scatter_ring;
  * Gives every rank all the blocks, of which each begins with its own. If the call has a root, that
  * has them all already, and blocks are numbered from it.
  */
-void ring_circulate(struct schedule *schedule, const struct call *call,
+void ring_circulate(struct schedule *schedule, const struct collective_call *call,
                     const struct blocks *blocks);
 
 /* packing.c. The packed form has all the blocks end to end, beginning with block `first`. */
-void pack_blocks(struct schedule *schedule, const struct call *call, const struct blocks *blocks,
-                 int first, struct buffer packed);
-void unpack_blocks(struct schedule *schedule, const struct call *call, const struct blocks *blocks,
-                   int first, struct buffer packed);
+void pack_blocks(struct schedule *schedule, const struct collective_call *call,
+                 const struct blocks *blocks, int first, struct buffer packed);
+void unpack_blocks(struct schedule *schedule, const struct collective_call *call,
+                   const struct blocks *blocks, int first, struct buffer packed);
 
 #endif

@@ -12,7 +12,7 @@ struct node {
     int parent;  /* a rank; meaningless at the root */
 };
 
-static struct node node_of(const struct call *call)
+static struct node node_of(const struct collective_call *call)
 {
     int place = ring_rank(call, call->rank, -call->root);
     int lowest_bit = place & -place;
@@ -33,8 +33,8 @@ static struct buffer child_blocks(struct node node, const struct blocks *subtree
     return blocks_run(subtree, distance, (int)min64(distance, node.members - distance));
 }
 
-static void scatter_down(struct schedule *schedule, const struct call *call, struct node node,
-                         const struct blocks *subtree)
+static void scatter_down(struct schedule *schedule, const struct collective_call *call,
+                         struct node node, const struct blocks *subtree)
 {
     if (node.place > 0)
         schedule_receive(schedule, blocks_run(subtree, 0, node.members), node.parent);
@@ -44,7 +44,7 @@ static void scatter_down(struct schedule *schedule, const struct call *call, str
                       ring_rank(call, call->rank, distance));
 }
 
-void bcast_binomial(struct schedule *schedule, const struct call *call)
+void bcast_binomial(struct schedule *schedule, const struct collective_call *call)
 {
     struct node node = node_of(call);
     if (node.place > 0)
@@ -55,7 +55,7 @@ void bcast_binomial(struct schedule *schedule, const struct call *call)
 }
 
 /* Scatters the bytes and passes them round a ring, so that no rank sends them more than twice. */
-void bcast_scatter_ring(struct schedule *schedule, const struct call *call)
+void bcast_scatter_ring(struct schedule *schedule, const struct collective_call *call)
 {
     struct node node = node_of(call);
     struct buffer data = call->output;
@@ -78,13 +78,13 @@ void bcast_scatter_ring(struct schedule *schedule, const struct call *call)
 }
 
 /* Room for the packed blocks of this rank's subtree. */
-static struct buffer subtree_scratch(struct schedule *schedule, const struct call *call,
+static struct buffer subtree_scratch(struct schedule *schedule, const struct collective_call *call,
                                      struct node node)
 {
     return schedule_scratch(schedule, call->bytes / call->size * node.members, type_byte);
 }
 
-void scatter_binomial(struct schedule *schedule, const struct call *call)
+void scatter_binomial(struct schedule *schedule, const struct collective_call *call)
 {
     struct node node = node_of(call);
     if (node.place > 0 && node.members == 1) {
@@ -100,7 +100,7 @@ void scatter_binomial(struct schedule *schedule, const struct call *call)
         schedule_copy(schedule, blocks_at(&subtree, 0), call->output);
 }
 
-void gather_binomial(struct schedule *schedule, const struct call *call)
+void gather_binomial(struct schedule *schedule, const struct collective_call *call)
 {
     struct node node = node_of(call);
     if (node.place > 0 && node.members == 1) {
@@ -121,7 +121,7 @@ void gather_binomial(struct schedule *schedule, const struct call *call)
 }
 
 /* Who holds the result of `width` ranks from `first` on. */
-static int leader_of(const struct call *call, int64_t first, int64_t width)
+static int leader_of(const struct collective_call *call, int64_t first, int64_t width)
 {
     return call->root >= first && call->root < first + width ? call->root : (int)first;
 }
@@ -130,7 +130,7 @@ static int leader_of(const struct call *call, int64_t first, int64_t width)
  * This tree is not rotated to the root, which would change the order of the operands. Aligned
  * ranges of ranks merge in pairs, and the root leads whichever range it is in.
  */
-void reduce_binomial(struct schedule *schedule, const struct call *call)
+void reduce_binomial(struct schedule *schedule, const struct collective_call *call)
 {
     bool is_root = call->rank == call->root;
     struct partial partial = partial_begin(schedule, call->input, is_root ? &call->output : NULL);

@@ -4,7 +4,7 @@
  */
 #include "libmpi/coll/algorithms.h"
 
-void barrier_dissemination(struct schedule *schedule, const struct call *call)
+void barrier_dissemination(struct schedule *schedule, const struct collective_call *call)
 {
     for (int64_t distance = 1; distance < call->size; distance *= 2) {
         schedule_signal(schedule, ring_rank(call, call->rank, (int)distance),
@@ -14,7 +14,7 @@ void barrier_dissemination(struct schedule *schedule, const struct call *call)
 }
 
 /* The bytes in `count` output blocks, beginning `skipped` places after this rank's. */
-static int64_t bytes_ahead(const struct call *call, int skipped, int count)
+static int64_t bytes_ahead(const struct collective_call *call, int skipped, int count)
 {
     if (!call->outputs.counts)
         return call->bytes / call->size * count;
@@ -25,7 +25,7 @@ static int64_t bytes_ahead(const struct call *call, int skipped, int count)
 }
 
 /* Each rank collects the blocks of those after it, doubling their number in every round. */
-void allgather_bruck(struct schedule *schedule, const struct call *call)
+void allgather_bruck(struct schedule *schedule, const struct collective_call *call)
 {
     struct buffer packed = schedule_scratch(schedule, call->bytes, type_byte);
     int64_t filled = bytes_ahead(call, 0, 1);
@@ -45,7 +45,7 @@ void allgather_bruck(struct schedule *schedule, const struct call *call)
 }
 
 /* Copies the slots whose number has `bit` set into a parcel, or back. Returns the part used. */
-static struct buffer copy_parcel(struct schedule *schedule, const struct call *call,
+static struct buffer copy_parcel(struct schedule *schedule, const struct collective_call *call,
                                  const struct blocks *slots, int64_t bit, struct buffer parcel,
                                  bool packing)
 {
@@ -60,7 +60,7 @@ static struct buffer copy_parcel(struct schedule *schedule, const struct call *c
 }
 
 /* A block that has d places to go stays in slot d, and makes one hop for each bit of d. */
-void alltoall_bruck(struct schedule *schedule, const struct call *call)
+void alltoall_bruck(struct schedule *schedule, const struct collective_call *call)
 {
     struct buffer packed = schedule_scratch(schedule, call->bytes, type_byte);
     struct buffer outgoing = schedule_scratch(schedule, call->bytes / 2, type_byte);

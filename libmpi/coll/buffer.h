@@ -20,6 +20,31 @@ struct blocks {
     struct datatype *const *types; /* if not NULL, replaces `type`, and displacements are bytes */
 };
 
+static inline struct buffer buffer_of(const void *base, int64_t count, struct datatype *type)
+{
+    return (struct buffer){(void *)base, count, type};
+}
+
+static inline struct blocks equal_blocks(const void *base, int64_t count, struct datatype *type)
+{
+    return (struct blocks){.base = (void *)base, .count = count, .type = type};
+}
+
+static inline struct blocks varying_blocks(const void *base, const int64_t *counts,
+                                           const int64_t *displacements, struct datatype *type)
+{
+    return (struct blocks){
+        .base = (void *)base, .counts = counts, .displacements = displacements, .type = type};
+}
+
+static inline struct blocks typed_blocks(const void *base, const int64_t *counts,
+                                         const int64_t *displacements,
+                                         struct datatype *const *types)
+{
+    return (struct blocks){
+        .base = (void *)base, .counts = counts, .displacements = displacements, .types = types};
+}
+
 static inline void *address_plus(const void *base, int64_t bytes)
 {
     return (void *)((uintptr_t)base + (uintptr_t)bytes);

@@ -15,7 +15,7 @@ struct butterfly {
     int member; /* this rank's number; negative if it stands aside */
 };
 
-static struct butterfly butterfly_of(const struct call *call)
+static struct butterfly butterfly_of(const struct collective_call *call)
 {
     int members = 1 << (31 - __builtin_clz((unsigned)call->size));
     struct butterfly butterfly = {.members = members, .pairs = call->size - members};
@@ -31,7 +31,8 @@ static int rank_of(struct butterfly butterfly, int member)
     return member < butterfly.pairs ? 2 * member + 1 : member + butterfly.pairs;
 }
 
-static void fold_pairs(struct partial *partial, const struct call *call, struct butterfly butterfly)
+static void fold_pairs(struct partial *partial, const struct collective_call *call,
+                       struct butterfly butterfly)
 {
     if (butterfly.member < 0) {
         schedule_send(partial->schedule, call->input, call->rank + 1);
@@ -42,7 +43,7 @@ static void fold_pairs(struct partial *partial, const struct call *call, struct 
     }
 }
 
-static void unfold_pairs(struct schedule *schedule, const struct call *call,
+static void unfold_pairs(struct schedule *schedule, const struct collective_call *call,
                          struct butterfly butterfly)
 {
     if (butterfly.member < 0)
@@ -51,7 +52,7 @@ static void unfold_pairs(struct schedule *schedule, const struct call *call,
         schedule_send(schedule, call->output, call->rank - 1);
 }
 
-void allgather_recursive_doubling(struct schedule *schedule, const struct call *call)
+void allgather_recursive_doubling(struct schedule *schedule, const struct collective_call *call)
 {
     schedule_copy(schedule, call->input, blocks_at(&call->outputs, call->rank));
     for (int bit = 1; bit < call->size; bit *= 2) {
@@ -66,7 +67,7 @@ void allgather_recursive_doubling(struct schedule *schedule, const struct call *
  * Both partners compute every item. They keep the operands in order even if the operation commutes,
  * for it may not do so to the last bit, as with the maximum of 0.0 and -0.0.
  */
-void allreduce_recursive_doubling(struct schedule *schedule, const struct call *call)
+void allreduce_recursive_doubling(struct schedule *schedule, const struct collective_call *call)
 {
     struct butterfly butterfly = butterfly_of(call);
     struct partial partial = partial_begin(schedule, call->input, &call->output);
@@ -84,7 +85,7 @@ void allreduce_recursive_doubling(struct schedule *schedule, const struct call *
 }
 
 /* The items that a member is left with after the rounds of halving up to that of `last_bit`. */
-static struct items share_of(const struct call *call, int member, int last_bit)
+static struct items share_of(const struct collective_call *call, int member, int last_bit)
 {
     struct items share = {0, call->input.count};
     for (int bit = 1; bit <= last_bit; bit *= 2) {
@@ -97,13 +98,15 @@ static struct items share_of(const struct call *call, int member, int last_bit)
     return share;
 }
 
-static struct items final_share(const struct call *call, struct butterfly butterfly, int member)
+static struct items final_share(const struct collective_call *call, struct butterfly butterfly,
+                                int member)
 {
     return member < 0 ? (struct items){0} : share_of(call, member, butterfly.members / 2);
 }
 
 /* Leaves each member with the result for its final share of the items. */
-static void halve(struct partial *partial, const struct call *call, struct butterfly butterfly)
+static void halve(struct partial *partial, const struct collective_call *call,
+                  struct butterfly butterfly)
 {
     fold_pairs(partial, call, butterfly);
     if (butterfly.member < 0)
@@ -118,7 +121,7 @@ static void halve(struct partial *partial, const struct call *call, struct butte
 }
 
 /* Rabenseifner's algorithm: a reduce-scatter, and an allgather that retraces it. */
-void allreduce_recursive_halving(struct schedule *schedule, const struct call *call)
+void allreduce_recursive_halving(struct schedule *schedule, const struct collective_call *call)
 {
     struct butterfly butterfly = butterfly_of(call);
     struct partial partial = partial_begin(schedule, call->input, &call->output);
@@ -146,7 +149,7 @@ static struct items overlap(struct items a, struct items b)
 }
 
 /* Fills the output, which is the `wanted` items of the result, from the members that have them. */
-static void collect_shares(const struct partial *partial, const struct call *call,
+static void collect_shares(const struct partial *partial, const struct collective_call *call,
                            struct butterfly butterfly, struct items wanted)
 {
     for (int member = 0; member < butterfly.members; member++) {
@@ -159,7 +162,7 @@ static void collect_shares(const struct partial *partial, const struct call *cal
     }
 }
 
-void reduce_recursive_halving(struct schedule *schedule, const struct call *call)
+void reduce_recursive_halving(struct schedule *schedule, const struct collective_call *call)
 {
     bool is_root = call->rank == call->root;
     struct butterfly butterfly = butterfly_of(call);
@@ -173,7 +176,7 @@ void reduce_recursive_halving(struct schedule *schedule, const struct call *call
 }
 
 /* Halving ignores the blocks, so that uneven ones cost no more; a last step sorts them out. */
-void reduce_scatter_recursive_halving(struct schedule *schedule, const struct call *call)
+void reduce_scatter_recursive_halving(struct schedule *schedule, const struct collective_call *call)
 {
     struct butterfly butterfly = butterfly_of(call);
     struct partial partial = partial_begin(schedule, call->input, NULL);

@@ -27,7 +27,8 @@ static bool accepts_short(enum collective collective)
            collective == COLLECTIVE_ALLTOALLV || collective == COLLECTIVE_ALLTOALLW;
 }
 
-static int plan(const struct call *call, struct channel *channel, struct schedule **schedule)
+static int plan(const struct collective_call *call, struct channel *channel,
+                struct schedule **schedule)
 {
     algorithm_builder *build;
     TRY(selection_choose(call, channel, &build));
@@ -40,7 +41,7 @@ static int plan(const struct call *call, struct channel *channel, struct schedul
     return 0;
 }
 
-static int run(const struct call *call, struct channel *channel)
+static int run(const struct collective_call *call, struct channel *channel)
 {
     struct schedule *schedule;
     TRY(plan(call, channel, &schedule));
@@ -53,51 +54,37 @@ static int run(const struct call *call, struct channel *channel)
     return error;
 }
 
-static struct call call_of(enum collective collective, int root, const struct channel *channel)
+static struct collective_call call_of(enum collective collective, int root,
+                                      const struct channel *channel)
 {
-    return (struct call){
+    return (struct collective_call){
         .collective = collective, .rank = channel->rank, .size = channel->local.size, .root = root};
 }
 
-static struct buffer buffer_of(const void *base, int64_t count, struct datatype *type)
-{
-    return (struct buffer){(void *)base, count, type};
-}
-
-static struct blocks equal_blocks(const void *base, int64_t count, struct datatype *type)
-{
-    return (struct blocks){.base = (void *)base, .count = count, .type = type};
-}
-
-static struct blocks varying_blocks(const void *base, const int64_t *counts,
-                                    const int64_t *displacements, struct datatype *type)
-{
-    return (struct blocks){
-        .base = (void *)base, .counts = counts, .displacements = displacements, .type = type};
-}
-
 /* This rank's own buffer, which in place is its block among all the ranks'. */
-static struct buffer own_buffer(struct call *call, struct buffer given, const struct blocks *all)
+static struct buffer own_buffer(struct collective_call *call, struct buffer given,
+                                const struct blocks *all)
 {
     call->in_place = given.base == IN_PLACE;
     return call->in_place ? blocks_at(all, call->rank) : given;
 }
 
 /* The bytes in all the equal blocks of a rooted call, of which only the root sees more than one. */
-static int64_t rooted_bytes(const struct call *call, struct buffer own, const struct blocks *all)
+static int64_t rooted_bytes(const struct collective_call *call, struct buffer own,
+                            const struct blocks *all)
 {
     return call->size * buffer_bytes(call->rank == call->root ? blocks_at(all, 0) : own);
 }
 
 int coll_barrier(struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_BARRIER, NO_ROOT, channel);
+    struct collective_call call = call_of(COLLECTIVE_BARRIER, NO_ROOT, channel);
     return run(&call, channel);
 }
 
 int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_BCAST, root, channel);
+    struct collective_call call = call_of(COLLECTIVE_BCAST, root, channel);
     call.output = buffer_of(base, count, type);
     call.bytes = buffer_bytes(call.output);
     return run(&call, channel);
@@ -107,7 +94,7 @@ int coll_gather(const void *send_base, int64_t send_count, struct datatype *send
                 void *receive_base, int64_t receive_count, struct datatype *receive_type, int root,
                 struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_GATHER, root, channel);
+    struct collective_call call = call_of(COLLECTIVE_GATHER, root, channel);
     call.outputs = equal_blocks(receive_base, receive_count, receive_type);
     call.input = own_buffer(&call, buffer_of(send_base, send_count, send_type), &call.outputs);
     call.bytes = rooted_bytes(&call, call.input, &call.outputs);
@@ -118,7 +105,7 @@ int coll_gatherv(const void *send_base, int64_t send_count, struct datatype *sen
                  void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
                  struct datatype *receive_type, int root, struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_GATHERV, root, channel);
+    struct collective_call call = call_of(COLLECTIVE_GATHERV, root, channel);
     call.outputs = varying_blocks(receive_base, receive_counts, displacements, receive_type);
     call.input = own_buffer(&call, buffer_of(send_base, send_count, send_type), &call.outputs);
     return run(&call, channel);
@@ -128,7 +115,7 @@ int coll_scatter(const void *send_base, int64_t send_count, struct datatype *sen
                  void *receive_base, int64_t receive_count, struct datatype *receive_type, int root,
                  struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_SCATTER, root, channel);
+    struct collective_call call = call_of(COLLECTIVE_SCATTER, root, channel);
     call.inputs = equal_blocks(send_base, send_count, send_type);
     call.output =
         own_buffer(&call, buffer_of(receive_base, receive_count, receive_type), &call.inputs);
@@ -140,7 +127,7 @@ int coll_scatterv(const void *send_base, const int64_t *send_counts, const int64
                   struct datatype *send_type, void *receive_base, int64_t receive_count,
                   struct datatype *receive_type, int root, struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_SCATTERV, root, channel);
+    struct collective_call call = call_of(COLLECTIVE_SCATTERV, root, channel);
     call.inputs = varying_blocks(send_base, send_counts, displacements, send_type);
     call.output =
         own_buffer(&call, buffer_of(receive_base, receive_count, receive_type), &call.inputs);
@@ -151,7 +138,7 @@ int coll_allgather(const void *send_base, int64_t send_count, struct datatype *s
                    void *receive_base, int64_t receive_count, struct datatype *receive_type,
                    struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_ALLGATHER, NO_ROOT, channel);
+    struct collective_call call = call_of(COLLECTIVE_ALLGATHER, NO_ROOT, channel);
     call.outputs = equal_blocks(receive_base, receive_count, receive_type);
     call.input = own_buffer(&call, buffer_of(send_base, send_count, send_type), &call.outputs);
     call.bytes = call.size * receive_count * receive_type->size;
@@ -162,7 +149,7 @@ int coll_allgatherv(const void *send_base, int64_t send_count, struct datatype *
                     void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
                     struct datatype *receive_type, struct channel *channel)
 {
-    struct call call = call_of(COLLECTIVE_ALLGATHERV, NO_ROOT, channel);
+    struct collective_call call = call_of(COLLECTIVE_ALLGATHERV, NO_ROOT, channel);
     call.outputs = varying_blocks(receive_base, receive_counts, displacements, receive_type);
     call.input = own_buffer(&call, buffer_of(send_base, send_count, send_type), &call.outputs);
     for (int rank = 0; rank < call.size; rank++)
@@ -173,7 +160,7 @@ int coll_allgatherv(const void *send_base, int64_t send_count, struct datatype *
 static int run_all_to_all(enum collective collective, struct blocks inputs, struct blocks outputs,
                           struct channel *channel)
 {
-    struct call call = call_of(collective, NO_ROOT, channel);
+    struct collective_call call = call_of(collective, NO_ROOT, channel);
     call.in_place = inputs.base == IN_PLACE;
     call.inputs = call.in_place ? outputs : inputs;
     call.outputs = outputs;
@@ -207,19 +194,16 @@ int coll_alltoallw(const void *send_base, const int64_t *send_counts,
                    const int64_t *receive_displacements, struct datatype *const *receive_types,
                    struct channel *channel)
 {
-    struct blocks inputs = varying_blocks(send_base, send_counts, send_displacements, NULL);
-    struct blocks outputs =
-        varying_blocks(receive_base, receive_counts, receive_displacements, NULL);
-    inputs.types = send_types;
-    outputs.types = receive_types;
-    return run_all_to_all(COLLECTIVE_ALLTOALLW, inputs, outputs, channel);
+    return run_all_to_all(
+        COLLECTIVE_ALLTOALLW, typed_blocks(send_base, send_counts, send_displacements, send_types),
+        typed_blocks(receive_base, receive_counts, receive_displacements, receive_types), channel);
 }
 
-static struct call reduction_of(enum collective collective, const void *send_base,
-                                void *receive_base, int64_t count, struct datatype *type,
-                                struct op *op, int root, const struct channel *channel)
+static struct collective_call reduction_of(enum collective collective, const void *send_base,
+                                           void *receive_base, int64_t count, struct datatype *type,
+                                           struct op *op, int root, const struct channel *channel)
 {
-    struct call call = call_of(collective, root, channel);
+    struct collective_call call = call_of(collective, root, channel);
     call.op = op;
     call.in_place = send_base == IN_PLACE;
     call.input = buffer_of(call.in_place ? receive_base : send_base, count, type);
@@ -231,7 +215,7 @@ static struct call reduction_of(enum collective collective, const void *send_bas
 int coll_reduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
                 struct op *op, int root, struct channel *channel)
 {
-    struct call call =
+    struct collective_call call =
         reduction_of(COLLECTIVE_REDUCE, send_base, receive_base, count, type, op, root, channel);
     return run(&call, channel);
 }
@@ -239,8 +223,8 @@ int coll_reduce(const void *send_base, void *receive_base, int64_t count, struct
 int coll_allreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
                    struct op *op, struct channel *channel)
 {
-    struct call call = reduction_of(COLLECTIVE_ALLREDUCE, send_base, receive_base, count, type, op,
-                                    NO_ROOT, channel);
+    struct collective_call call = reduction_of(COLLECTIVE_ALLREDUCE, send_base, receive_base, count,
+                                               type, op, NO_ROOT, channel);
     return run(&call, channel);
 }
 
@@ -259,8 +243,8 @@ int coll_reduce_scatter(const void *send_base, void *receive_base, const int64_t
         total += receive_counts[rank];
     }
 
-    struct call call = reduction_of(COLLECTIVE_REDUCE_SCATTER, send_base, receive_base, total, type,
-                                    op, NO_ROOT, channel);
+    struct collective_call call = reduction_of(COLLECTIVE_REDUCE_SCATTER, send_base, receive_base,
+                                               total, type, op, NO_ROOT, channel);
     call.inputs = varying_blocks(call.input.base, receive_counts, displacements, type);
     call.output.count = receive_counts[call.rank];
     int error = run(&call, channel);
@@ -272,7 +256,7 @@ int coll_reduce_scatter(const void *send_base, void *receive_base, const int64_t
 int coll_reduce_scatter_block(const void *send_base, void *receive_base, int64_t receive_count,
                               struct datatype *type, struct op *op, struct channel *channel)
 {
-    struct call call =
+    struct collective_call call =
         reduction_of(COLLECTIVE_REDUCE_SCATTER_BLOCK, send_base, receive_base,
                      receive_count * channel->local.size, type, op, NO_ROOT, channel);
     call.inputs = equal_blocks(call.input.base, receive_count, type);
@@ -283,7 +267,7 @@ int coll_reduce_scatter_block(const void *send_base, void *receive_base, int64_t
 int coll_scan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
               struct op *op, struct channel *channel)
 {
-    struct call call =
+    struct collective_call call =
         reduction_of(COLLECTIVE_SCAN, send_base, receive_base, count, type, op, NO_ROOT, channel);
     return run(&call, channel);
 }
@@ -291,7 +275,7 @@ int coll_scan(const void *send_base, void *receive_base, int64_t count, struct d
 int coll_exscan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
                 struct op *op, struct channel *channel)
 {
-    struct call call =
+    struct collective_call call =
         reduction_of(COLLECTIVE_EXSCAN, send_base, receive_base, count, type, op, NO_ROOT, channel);
     return run(&call, channel);
 }

@@ -6,7 +6,7 @@
 
 enum { ROOT_WINDOW = 32, PAIRWISE_WINDOW = 8 };
 
-void gather_linear(struct schedule *schedule, const struct call *call)
+void gather_linear(struct schedule *schedule, const struct collective_call *call)
 {
     if (call->rank != call->root) {
         schedule_send(schedule, call->input, call->root);
@@ -21,7 +21,7 @@ void gather_linear(struct schedule *schedule, const struct call *call)
     schedule_copy(schedule, call->input, blocks_at(&call->outputs, call->rank));
 }
 
-void scatter_linear(struct schedule *schedule, const struct call *call)
+void scatter_linear(struct schedule *schedule, const struct collective_call *call)
 {
     if (call->rank != call->root) {
         schedule_receive(schedule, call->output, call->root);
@@ -36,7 +36,7 @@ void scatter_linear(struct schedule *schedule, const struct call *call)
     schedule_copy(schedule, blocks_at(&call->inputs, call->rank), call->output);
 }
 
-void alltoall_pairwise(struct schedule *schedule, const struct call *call)
+void alltoall_pairwise(struct schedule *schedule, const struct collective_call *call)
 {
     for (int distance = 1; distance < call->size; distance++) {
         int destination = ring_rank(call, call->rank, distance);
@@ -51,7 +51,7 @@ void alltoall_pairwise(struct schedule *schedule, const struct call *call)
 }
 
 /* Works in place, with one spare block: in round k, ranks whose sum is k trade their blocks. */
-void alltoall_swap(struct schedule *schedule, const struct call *call)
+void alltoall_swap(struct schedule *schedule, const struct collective_call *call)
 {
     int64_t largest = 0;
     for (int rank = 0; rank < call->size; rank++)

@@ -4,7 +4,7 @@
  */
 #include "libmpi/coll/algorithms.h"
 
-static void copy_blocks(struct schedule *schedule, const struct call *call,
+static void copy_blocks(struct schedule *schedule, const struct collective_call *call,
                         const struct blocks *blocks, int first, struct buffer packed, bool packing)
 {
     int64_t offset = 0;
@@ -19,14 +19,14 @@ static void copy_blocks(struct schedule *schedule, const struct call *call,
     }
 }
 
-void pack_blocks(struct schedule *schedule, const struct call *call, const struct blocks *blocks,
-                 int first, struct buffer packed)
+void pack_blocks(struct schedule *schedule, const struct collective_call *call,
+                 const struct blocks *blocks, int first, struct buffer packed)
 {
     copy_blocks(schedule, call, blocks, first, packed, true);
 }
 
-void unpack_blocks(struct schedule *schedule, const struct call *call, const struct blocks *blocks,
-                   int first, struct buffer packed)
+void unpack_blocks(struct schedule *schedule, const struct collective_call *call,
+                   const struct blocks *blocks, int first, struct buffer packed)
 {
     copy_blocks(schedule, call, blocks, first, packed, false);
 }

@@ -11,7 +11,7 @@ struct scan {
 };
 
 /* An exclusive scan is an inclusive one, without rank 0, of inputs moved up by one rank. */
-static struct scan make_inclusive(struct schedule *schedule, const struct call *call)
+static struct scan make_inclusive(struct schedule *schedule, const struct collective_call *call)
 {
     if (call->collective == COLLECTIVE_SCAN)
         return (struct scan){0, call->input};
@@ -28,7 +28,7 @@ static struct scan make_inclusive(struct schedule *schedule, const struct call *
 }
 
 /* After the round at distance d, a rank has combined the 2d inputs that end with its own. */
-void scan_recursive_doubling(struct schedule *schedule, const struct call *call)
+void scan_recursive_doubling(struct schedule *schedule, const struct collective_call *call)
 {
     struct scan scan = make_inclusive(schedule, call);
     if (call->rank < scan.first_rank)
@@ -45,7 +45,7 @@ void scan_recursive_doubling(struct schedule *schedule, const struct call *call)
 }
 
 /* Segments pass along the ranks, each of which combines every item just once. */
-void scan_pipeline(struct schedule *schedule, const struct call *call)
+void scan_pipeline(struct schedule *schedule, const struct collective_call *call)
 {
     struct scan scan = make_inclusive(schedule, call);
     if (call->rank < scan.first_rank || call->bytes == 0)

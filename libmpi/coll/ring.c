@@ -1,7 +1,8 @@
 /* Rings: size - 1 steps between neighbours, which move the least data for any number of ranks. */
 #include "libmpi/coll/algorithms.h"
 
-void ring_circulate(struct schedule *schedule, const struct call *call, const struct blocks *blocks)
+void ring_circulate(struct schedule *schedule, const struct collective_call *call,
+                    const struct blocks *blocks)
 {
     int next = ring_rank(call, call->rank, 1), previous = ring_rank(call, call->rank, -1);
     int own = call->root == NO_ROOT ? call->rank : ring_rank(call, call->rank, -call->root);
@@ -15,7 +16,7 @@ void ring_circulate(struct schedule *schedule, const struct call *call, const st
     }
 }
 
-void allgather_ring(struct schedule *schedule, const struct call *call)
+void allgather_ring(struct schedule *schedule, const struct collective_call *call)
 {
     schedule_copy(schedule, call->input, blocks_at(&call->outputs, call->rank));
     ring_circulate(schedule, call, &call->outputs);
@@ -25,7 +26,7 @@ void allgather_ring(struct schedule *schedule, const struct call *call)
  * Each block goes once round, gathering inputs, and ends as its own rank's `result`. It starts just
  * after that rank, not at rank 0, so the operation must commute.
  */
-static void reduce_round(struct schedule *schedule, const struct call *call,
+static void reduce_round(struct schedule *schedule, const struct collective_call *call,
                          const struct blocks *inputs, struct buffer result)
 {
     int next = ring_rank(call, call->rank, 1), previous = ring_rank(call, call->rank, -1);
@@ -45,12 +46,12 @@ static void reduce_round(struct schedule *schedule, const struct call *call,
     schedule_copy(schedule, sum, result);
 }
 
-void reduce_scatter_ring(struct schedule *schedule, const struct call *call)
+void reduce_scatter_ring(struct schedule *schedule, const struct collective_call *call)
 {
     reduce_round(schedule, call, &call->inputs, call->output);
 }
 
-void allreduce_ring(struct schedule *schedule, const struct call *call)
+void allreduce_ring(struct schedule *schedule, const struct collective_call *call)
 {
     struct blocks inputs = buffer_split(call->input, call->size);
     struct blocks outputs = buffer_split(call->output, call->size);

@@ -101,7 +101,7 @@ static const struct {
 
 static const struct algorithm *forced[COLLECTIVE_COUNT];
 
-static unsigned facts_of(const struct call *call)
+static unsigned facts_of(const struct collective_call *call)
 {
     return (call->op && call->op->commutative ? COMMUTATIVE : 0) |
            (call->size & (call->size - 1) ? NOT_POWER_OF_TWO : POWER_OF_TWO) |
@@ -114,7 +114,8 @@ static bool is_right(const struct algorithm *algorithm, const struct channel *ch
     return algorithm->for_intercommunicators == channel->is_inter && !(algorithm->needs & ~facts);
 }
 
-static bool is_quick(const struct algorithm *algorithm, const struct call *call, unsigned facts)
+static bool is_quick(const struct algorithm *algorithm, const struct collective_call *call,
+                     unsigned facts)
 {
     return !(algorithm->prefers & ~facts) && call->size >= algorithm->min_ranks &&
            call->bytes >= algorithm->min_bytes &&
@@ -122,7 +123,7 @@ static bool is_quick(const struct algorithm *algorithm, const struct call *call,
            (algorithm->max_block == 0 || call->bytes <= algorithm->max_block * call->size);
 }
 
-int selection_choose(const struct call *call, const struct channel *channel,
+int selection_choose(const struct collective_call *call, const struct channel *channel,
                      algorithm_builder **builder)
 {
     unsigned facts = facts_of(call);

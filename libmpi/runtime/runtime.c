@@ -45,6 +45,7 @@ int runtime_start(enum thread_level level, const char *call, void *return_addres
     TRY(boot_start());
     say_as_rank(boot.rank);
     TRY(settings_load());
+    TRY(coll_start());
     if (boot.rank == 0)
         settings_warn_of_unknown();
 
@@ -84,6 +85,7 @@ int runtime_finish(void)
 
     runtime.state = RUNTIME_FINALIZED;
     comm_finish();
+    coll_finish();
     engine_stop();
     net_stop();
     return boot_finish();

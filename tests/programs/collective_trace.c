@@ -1,0 +1,37 @@
+/* Collectives whose logs the tests read. */
+#include <mpi.h>
+#include <unistd.h>
+
+#include "tests/check.h"
+
+static int rank;
+
+static void small_allreduce_then_empty_bcast(void)
+{
+    int numbers[64] = {0};
+    MPI_Allreduce(MPI_IN_PLACE, numbers, 64, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Bcast(NULL, 0, MPI_INT, 2, MPI_COMM_WORLD);
+}
+
+static void rank_1_never_comes(void)
+{
+    int number = 0;
+    MPI_Bcast(&number, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    while (rank == 1)
+        pause();
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static const struct test_case cases[] = {
+    CASE(small_allreduce_then_empty_bcast),
+    CASE(rank_1_never_comes),
+};
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    RUN_CASE(cases, argv[1]);
+    MPI_Finalize();
+    return 0;
+}
