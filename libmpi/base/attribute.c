@@ -14,7 +14,10 @@ struct attribute {
 
 static void destroy_keyval(struct object *object)
 {
-    free(container_of(object, struct keyval, object));
+    struct keyval *keyval = container_of(object, struct keyval, object);
+    if (keyval->callbacks.trampolines->forget)
+        keyval->callbacks.trampolines->forget(keyval);
+    free(keyval);
 }
 
 int keyval_create(enum keyval_kind kind, struct keyval_callbacks callbacks, struct keyval **keyval)

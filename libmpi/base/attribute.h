@@ -14,10 +14,12 @@ enum keyval_kind { KEYVAL_COMM, KEYVAL_DATATYPE };
 
 struct keyval;
 
-/* Each returns 0 or an error code, and is called only if its function in the keyval is not NULL. */
 struct keyval_trampolines {
+    /* These two give 0 or an error, and are called only if the keyval has such a callback. */
     int (*copy)(struct keyval *keyval, struct object *owner, void *value, void **copy, bool *keep);
     int (*erase)(struct keyval *keyval, struct object *owner, void *value);
+    /* May be NULL. Called as the keyval is destroyed, until when callbacks need its handle. */
+    void (*forget)(struct keyval *keyval);
 };
 
 struct keyval_callbacks {
@@ -30,6 +32,7 @@ struct keyval_callbacks {
 struct keyval {
     struct object object;
     enum keyval_kind kind; /* what it may be used on */
+    bool is_freed;         /* by the application; it lasts while attributes use it */
     struct keyval_callbacks callbacks;
 };
 

@@ -98,10 +98,11 @@ int comm_new(struct comm *parent, struct group *group, uint64_t context, struct 
 
 int comm_prepare_free(struct comm *comm)
 {
-    if (comm == &world || comm == &self)
-        return error_new(ERR_COMM, "%s is predefined and cannot be freed",
-                         comm == &world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
-    return attributes_delete_all(&comm->attributes, &comm->channel.object);
+    /* Held, in case a callback frees it again. */
+    object_hold(&comm->channel.object);
+    int error = attributes_delete_all(&comm->attributes, &comm->channel.object);
+    object_release(&comm->channel.object);
+    return error;
 }
 
 int comm_compare(struct comm *first, struct comm *second, int *comparison)

@@ -30,28 +30,10 @@ static void read_mask(pid_t pid, hwloc_cpuset_t result)
         hwloc_cpuset_from_glibc_sched_affinity(NULL, result, mask, sizeof mask);
 }
 
-/* Only what placement looks at. The x86 component would visit every processor in turn. */
-static bool load_topology(hwloc_topology_t topology, hwloc_const_cpuset_t allowed)
-{
-    hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    /* Without groups, NUMA nodes that divide a socket would each seem to span it. */
-    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
-    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-#if HWLOC_API_VERSION >= 0x00020800
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
-                                           HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
-                                           HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
-#endif
-    return hwloc_topology_load(topology) == 0 &&
-           hwloc_topology_restrict(topology, allowed, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS) == 0;
-}
-
 /* Binds every thread to `chosen`, which the policy fills if it is empty. Returns an obstacle. */
 static const char *bind_on(hwloc_topology_t topology, struct binding *binding)
 {
-    if (!load_topology(topology, binding->inherited))
+    if (!placement_load(topology, binding->inherited))
         return "the topology cannot be read";
     if (hwloc_bitmap_iszero(binding->chosen)) {
         if (hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU) < binding->size)

@@ -8,10 +8,10 @@
 
 enum { PROCESSOR_LIMIT = 16384 };
 
-/*
- * Places `rank` of `size` by a policy. The topology holds only the processors that may be used,
- * and at least `size` of them. Adds to `result`.
- */
+/* Loads a fresh topology, with only the allowed processors. Says whether it could. */
+bool placement_load(hwloc_topology_t topology, hwloc_const_cpuset_t allowed);
+
+/* Adds to `result` the place of `rank` of `size`. There must be at least `size` processors. */
 void placement_by_policy(hwloc_topology_t topology, enum binding_policy policy,
                          enum binding_level level, int rank, int size, hwloc_cpuset_t result);
 

@@ -1,0 +1,32 @@
+#include "libmpi/api/communicators.h"
+
+#include <string.h>
+
+#include "libmpi/api/handle.h"
+#include "libmpi/api/mpi.h"
+#include "libmpi/comm/create.h"
+
+_Static_assert(COMM_NAME_SIZE == MPI_MAX_OBJECT_NAME, "a name fits the caller's array");
+_Static_assert(COMPARE_IDENTICAL == MPI_IDENT && COMPARE_UNEQUAL == MPI_UNEQUAL,
+               "comparisons need no translation");
+_Static_assert(SPLIT_SHARED == MPI_COMM_TYPE_SHARED &&
+                   SPLIT_RESOURCE_GUIDED == MPI_COMM_TYPE_RESOURCE_GUIDED,
+               "split types need no translation");
+
+void api_bind_communicators(void)
+{
+    handle_bind(MPI_COMM_WORLD, &comm_world->channel.object);
+    handle_bind(MPI_COMM_SELF, &comm_self->channel.object);
+    handle_bind(MPI_GROUP_EMPTY, &group_empty->object);
+}
+
+void api_comm_group(const struct comm *comm, struct group **group)
+{
+    object_hold(&comm->group->object);
+    *group = comm->group;
+}
+
+void api_comm_get_name(const struct comm *comm, char *name, int *length)
+{
+    *length = (int)(stpcpy(name, comm->name) - name);
+}
