@@ -200,3 +200,32 @@ CREATE TABLE heartbeat (            -- one row per rank of the node, rewritten e
     run_state TEXT NOT NULL,        -- running, sleeping, stopped, gone
     final INTEGER NOT NULL          -- 1: the recorder has ended in good order
 );
+
+-- Views, for people. Programs read the tables.
+
+CREATE VIEW places AS
+SELECT id, call, function,
+    coalesce(file || ':' || line, module || printf('+0x%x', offset), module) AS place
+FROM site;
+
+CREATE VIEW threads AS
+SELECT tid, name, state, call, function, place,
+    round((observed_at - stalled_since) / 1e9, 3) AS seconds_stalled
+FROM process, thread LEFT JOIN places ON places.id = site;
+
+CREATE VIEW stacks AS
+SELECT tid, depth, function, place
+FROM frame JOIN thread ON thread.id = thread JOIN places ON places.id = frame.site
+ORDER BY thread, depth;
+
+CREATE VIEW queues AS
+SELECT kind, stage, count, peer, tag, o.size, c.name AS communicator, tid AS awaited_by, call, place
+FROM operation o LEFT JOIN thread t ON t.id = o.thread LEFT JOIN places p ON p.id = o.site
+    LEFT JOIN communicator c ON c.context = o.context & ~1
+ORDER BY o.id;
+
+CREATE VIEW timeline AS
+SELECT round((time - started_at) / 1e9, 3) AS seconds, kind, detail, peer, tag, event.size,
+    other_size, call, place
+FROM process, event LEFT JOIN places ON places.id = site
+ORDER BY time, ring, number;

@@ -1,0 +1,134 @@
+#include "tracing/recorder/history.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tracing/schema.h"
+
+enum {
+    /* A ring has this many in rank-N.db. The span between them keeps history files from being tiny.
+     */
+    FEWEST_PENDING = 256,
+    MOST_PENDING = 768,
+    /* While a rank keeps outrunning the recorder its history has gaps anyway, and rows cost time.
+     */
+    SAMPLE = 1024,
+};
+
+/* The oldest event that is whole: the rank may be writing over the one before it. */
+static uint64_t oldest_whole(uint64_t total, size_t size)
+{
+    return total < size ? 0 : total - size + 1;
+}
+
+static void collect(struct ring *ring, const _Atomic uint64_t *counter,
+                    const struct board_event *events, size_t size)
+{
+    uint64_t total = atomic_load_explicit(counter, memory_order_acquire);
+    uint64_t first = ring->total;
+    bool lapped = first < oldest_whole(total, size);
+    if (lapped)
+        first = oldest_whole(total, ring->was_lapped ? SAMPLE : size);
+    ring->was_lapped = lapped;
+    if (total <= first)
+        return;
+    ring->total = total;
+
+    size_t count = total - first, stale = 0;
+    struct numbered_event *all = reallocarray(ring->pending, ring->count + count, sizeof *all);
+    if (!all)
+        return;
+    ring->pending = all;
+    struct numbered_event *added = all + ring->count;
+    for (size_t index = 0; index < count; index++)
+        added[index] = (struct numbered_event){first + index, events[(first + index) % size]};
+
+    atomic_thread_fence(memory_order_acquire);
+    uint64_t whole = oldest_whole(atomic_load_explicit(counter, memory_order_relaxed), size);
+    while (stale < count && first + stale < whole)
+        stale++;
+    memmove(added, added + stale, (count - stale) * sizeof *added);
+    ring->count += count - stale;
+}
+
+void history_collect(struct history *history, const struct board *live)
+{
+    collect(&history->rings[RING_TRAFFIC], &live->traffic_count, live->traffic_events,
+            BOARD_TRAFFIC_EVENTS);
+    collect(&history->rings[RING_STATE], &live->state_count, live->state_events,
+            BOARD_STATE_EVENTS);
+}
+
+size_t ring_surplus(const struct ring *ring)
+{
+    return ring->count > MOST_PENDING ? ring->count - FEWEST_PENDING : 0;
+}
+
+void ring_drop(struct ring *ring, size_t count)
+{
+    if (!count)
+        return;
+    ring->count -= count;
+    memmove(ring->pending, ring->pending + count, ring->count * sizeof *ring->pending);
+    /* A burst must not leave a large block behind for each of thousands of ranks. */
+    struct numbered_event *smaller = reallocarray(ring->pending, ring->count + 1, sizeof *smaller);
+    if (smaller)
+        ring->pending = smaller;
+}
+
+bool history_add_file(struct history *history, int64_t size, size_t events)
+{
+    struct sealed_file *file = malloc(sizeof *file);
+    if (!file)
+        return false;
+    *file = (struct sealed_file){++history->files_made, size, events, NULL};
+    if (history->oldest)
+        history->newest->newer = file;
+    else
+        history->oldest = file;
+    history->newest = file;
+    history->sealed_size += size;
+    history->sealed_events += events;
+    return true;
+}
+
+static void forget_oldest(struct history *history)
+{
+    struct sealed_file *file = history->oldest;
+    history->oldest = file->newer;
+    history->sealed_size -= file->size;
+    history->sealed_events -= file->events;
+    free(file);
+}
+
+void history_trim(struct history *history, const struct folder *folder, int rank, int64_t size)
+{
+    while (history->oldest && history->sealed_size > size) {
+        char name[NAME_MAX + 1];
+        snprintf(name, sizeof name, LOG_HISTORY_FILE, rank, history->oldest->number);
+        unlinkat(folder->descriptor, name, 0);
+        forget_oldest(history);
+    }
+}
+
+uint64_t history_total(const struct history *history)
+{
+    return history->rings[RING_TRAFFIC].total + history->rings[RING_STATE].total;
+}
+
+uint64_t history_overwritten(const struct history *history)
+{
+    return history_total(history) - history->sealed_events - history->rings[RING_TRAFFIC].count -
+           history->rings[RING_STATE].count;
+}
+
+void history_free(struct history *history)
+{
+    while (history->oldest)
+        forget_oldest(history);
+    for (int ring = 0; ring < RINGS; ring++)
+        free(history->rings[ring].pending);
+    *history = (struct history){0};
+}

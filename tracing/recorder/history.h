@@ -1,0 +1,58 @@
+/*
+ * A rank's events on their way from its rings to the files. Each is pending, and so in every new
+ * version of rank-N.db, until it is sealed into a history file or given up.
+ */
+#ifndef RECORDER_HISTORY_H
+#define RECORDER_HISTORY_H
+
+#include "tracing/board.h"
+#include "tracing/recorder/folder.h"
+
+enum ring_name { RING_TRAFFIC, RING_STATE, RINGS };
+
+struct numbered_event {
+    uint64_t number;
+    struct board_event event;
+};
+
+struct ring {
+    uint64_t total;  /* events that the rank had made at the latest collection */
+    bool was_lapped; /* then, it had overwritten some that were not collected */
+    struct numbered_event *pending;
+    size_t count;
+};
+
+struct sealed_file {
+    int number;
+    int64_t size;
+    size_t events;
+    struct sealed_file *newer;
+};
+
+struct history {
+    struct ring rings[RINGS];
+    struct sealed_file *oldest, *newest;
+    int files_made;
+    int64_t sealed_size;
+    uint64_t sealed_events;
+};
+
+/* Makes the board's new events pending. */
+void history_collect(struct history *history, const struct board *live);
+
+/* How many of the oldest pending events are due to be sealed. */
+size_t ring_surplus(const struct ring *ring);
+void ring_drop(struct ring *ring, size_t count);
+
+/* Notes that file number files_made + 1 exists. Returns false without memory. */
+bool history_add_file(struct history *history, int64_t size, size_t events);
+/* Removes the oldest files until the rest take at most `size`. */
+void history_trim(struct history *history, const struct folder *folder, int rank, int64_t size);
+
+uint64_t history_total(const struct history *history);
+/* Those that are neither pending nor in a file. */
+uint64_t history_overwritten(const struct history *history);
+
+void history_free(struct history *history);
+
+#endif

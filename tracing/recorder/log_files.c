@@ -1,0 +1,135 @@
+#include "tracing/recorder/log_files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "libmpi/base/clock.h"
+#include "tracing/recorder/code_rows.h"
+#include "tracing/recorder/rows.h"
+#include "tracing/schema.h"
+
+enum {
+    EVENT_BYTES = 64,  /* about, as a row */
+    FEWEST_FILES = 8,  /* into which the limit is cut, so that trimming takes only a part */
+    LATE_GROWTH = 1024 /* of a log, from changing a count after it was measured */
+};
+
+/* While a log is being replaced, it exists twice. */
+static int64_t room_for_history(const struct rank *rank, int64_t log_size)
+{
+    return rank->max_size - log_size - max64(log_size, rank->log_size);
+}
+
+static const char *seal(struct rank *rank, const struct view *view, enum ring_name ring,
+                        size_t count)
+{
+    struct history *history = &rank->history;
+    struct database database;
+    database_open(&database);
+    rows_add_process(&database, rank, view);
+    rows_add_events(&database, view, ring, history->rings[ring].pending, count);
+
+    const char *failure = NULL;
+    int64_t size = database_size(&database);
+    int64_t room = room_for_history(rank, rank->log_size) - size;
+    history_trim(history, &rank->node->folder, rank->board.rank, room);
+    if (room >= 0) {
+        char name[NAME_MAX + 1];
+        snprintf(name, sizeof name, LOG_HISTORY_FILE, rank->board.rank, history->files_made + 1);
+        failure = database_save(&database, &rank->node->folder, name);
+        if (!failure && !history_add_file(history, size, count))
+            failure = strerror(ENOMEM);
+    }
+    database_close(&database);
+    return failure;
+}
+
+/* What cannot be sealed is given up, or it would pile up in memory. */
+static const char *seal_surplus(struct rank *rank, const struct view *view, enum ring_name name)
+{
+    struct ring *ring = &rank->history.rings[name];
+    int64_t largest = max64(rank->max_size / FEWEST_FILES / EVENT_BYTES, 512);
+    const char *failure = NULL;
+    for (size_t left = ring_surplus(ring); left;) {
+        size_t count = (size_t)min64((int64_t)left, largest);
+        if (!failure)
+            failure = seal(rank, view, name, count);
+        ring_drop(ring, count);
+        left -= count;
+    }
+    return failure;
+}
+
+static void build_log(struct database *database, struct rank *rank, struct view *view)
+{
+    database_open(database);
+    rows_add_process(database, rank, view);
+    rows_add_state(database, rank, view);
+    code_rows_add(database, rank, view);
+    for (int name = 0; name < RINGS; name++) {
+        const struct ring *ring = &rank->history.rings[name];
+        rows_add_events(database, view, name, ring->pending, ring->count);
+    }
+}
+
+/* Gives up the older half of the pending events, and says whether there were any. */
+static bool shed_events(struct history *history)
+{
+    bool any = false;
+    for (int name = 0; name < RINGS; name++) {
+        struct ring *ring = &history->rings[name];
+        any = any || ring->count;
+        ring_drop(ring, (ring->count + 1) / 2);
+    }
+    return any;
+}
+
+const char *log_files_write_history(struct rank *rank, const struct view *view)
+{
+    const char *traffic = seal_surplus(rank, view, RING_TRAFFIC);
+    const char *state = seal_surplus(rank, view, RING_STATE);
+    return traffic ? traffic : state;
+}
+
+const char *log_files_write_rank(struct rank *rank, struct view *view)
+{
+    /* The state is written whole even if it alone is over the limit: a diagnosis needs it. */
+    struct database database;
+    build_log(&database, rank, view);
+    while (database_size(&database) + LATE_GROWTH > rank->max_size && shed_events(&rank->history)) {
+        database_close(&database);
+        build_log(&database, rank, view);
+    }
+    int64_t size = database_size(&database) + LATE_GROWTH;
+    history_trim(&rank->history, &rank->node->folder, rank->board.rank,
+                 room_for_history(rank, size));
+    database_update(&database, "UPDATE process SET events_overwritten = ?",
+                    (int64_t)history_overwritten(&rank->history));
+
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, LOG_RANK_FILE, rank->board.rank);
+    const char *failure = database_save(&database, &rank->node->folder, name);
+    database_close(&database);
+    if (!failure)
+        rank->log_size = size;
+    return failure;
+}
+
+const char *log_files_write_heartbeat(const struct node *node, bool final)
+{
+    struct database database;
+    database_open(&database);
+    int64_t wall_time = clock_read(CLOCK_REALTIME);
+    for (const struct rank *rank = node->ranks; rank; rank = rank->next)
+        if (rank->generation)
+            INSERT(&database, "heartbeat", integer(rank->board.rank), integer(rank->generation),
+                   integer(rank->true_at), integer(wall_time), unless_zero(rank->drained_at),
+                   text(rank->process.run_state), integer(final));
+
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, LOG_NODE_FILE, node->number);
+    const char *failure = database_save(&database, &node->folder, name);
+    database_close(&database);
+    return failure;
+}

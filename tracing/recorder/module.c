@@ -1,0 +1,222 @@
+#include "tracing/recorder/module.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEEPEST_INLINING = 32, LONGEST_BUILD_ID = 64 };
+
+struct module {
+    char *path;
+    int file; /* until it is loaded, which is at first need */
+    Dwfl_Module *loaded;
+    char build_id[2 * LONGEST_BUILD_ID + 1];
+    void *places; /* a tree of struct known_place */
+};
+
+struct known_place {
+    uint64_t file_offset;
+    struct place place;
+};
+
+struct module *module_new(const char *path, int file)
+{
+    struct module *module = calloc(1, sizeof *module);
+    if (module && (module->path = strdup(path))) {
+        module->file = file;
+        return module;
+    }
+    free(module);
+    if (file >= 0)
+        close(file);
+    return NULL;
+}
+
+/* Each module has a session to itself, in which it lies at the addresses it was linked for. */
+static void load(struct module *module)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    /* This is the only way to keep that search from asking a server. */
+    unsetenv("DEBUGINFOD_URLS");
+    Dwfl *session = dwfl_begin(&callbacks);
+    if (session) {
+        module->loaded =
+            dwfl_report_elf(session, module->path, module->path, module->file, 0, true);
+        dwfl_report_end(session, NULL, NULL);
+    }
+    if (!module->loaded) {
+        dwfl_end(session);
+        close(module->file);
+    }
+    module->file = -1;
+
+    const unsigned char *bytes;
+    GElf_Addr where;
+    int length = module->loaded ? dwfl_module_build_id(module->loaded, &bytes, &where) : 0;
+    for (int64_t index = 0; index < min64(length, LONGEST_BUILD_ID); index++)
+        snprintf(module->build_id + 2 * index, 3, "%02x", bytes[index]);
+}
+
+static int64_t linked_address(Elf *elf, uint64_t file_offset)
+{
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(elf, index, &segment); index++)
+        if (segment.p_type == PT_LOAD && file_offset - segment.p_offset < segment.p_filesz)
+            return (int64_t)(segment.p_vaddr + file_offset - segment.p_offset);
+    return -1;
+}
+
+/* In stripped code the nearest symbol is usually another function's, so it must cover the place. */
+static const char *symbol_at(Dwfl_Module *module, Dwarf_Addr address)
+{
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    return name && offset < symbol.st_size ? name : NULL;
+}
+
+/* Not every compiler writes the index of addresses, or lists every unit in it. */
+static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
+{
+    if (dwarf_addrdie(dwarf, address, unit))
+        return true;
+    for (Dwarf_CU *next = NULL; dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
+        if (dwarf_haspc(unit, address) == 1)
+            return true;
+    return false;
+}
+
+/* The function around an address, and then each one inlined in that. */
+struct scopes {
+    Dwarf_Addr address;
+    int count;
+    Dwarf_Die functions[DEEPEST_INLINING];
+};
+
+static int take_if_around(Dwarf_Die *function, void *data)
+{
+    struct scopes *scopes = data;
+    if (dwarf_haspc(function, scopes->address) != 1)
+        return DWARF_CB_OK;
+    scopes->functions[scopes->count++] = *function;
+    return DWARF_CB_ABORT;
+}
+
+static void find_scopes(Dwarf_Die *unit, struct scopes *scopes)
+{
+    dwarf_getfuncs(unit, take_if_around, scopes, 0);
+    Dwarf_Die entry;
+    int status = scopes->count ? dwarf_child(&scopes->functions[0], &entry) : 1;
+    while (status == 0 && scopes->count < DEEPEST_INLINING) {
+        if (dwarf_haspc(&entry, scopes->address) != 1) {
+            status = dwarf_siblingof(&entry, &entry);
+            continue;
+        }
+        if (dwarf_tag(&entry) == DW_TAG_inlined_subroutine)
+            scopes->functions[scopes->count++] = entry;
+        status = dwarf_child(&entry, &entry);
+    }
+}
+
+static const char *full_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    char *path;
+    if (!file || file[0] == '/' || !folder || folder[0] != '/' ||
+        asprintf(&path, "%s/%s", folder, file) < 0)
+        return file;
+    return path;
+}
+
+static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place *caller)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    Dwarf_Files *files;
+    caller->file = NULL;
+    caller->line = 0;
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0) {
+        caller->file = full_path(unit, dwarf_filesrc(files, file, NULL, NULL));
+        caller->line = (int)line;
+    }
+}
+
+static void add_source(Dwarf *dwarf, Dwarf_Addr address, struct place *place)
+{
+    Dwarf_Die unit;
+    if (!find_unit(dwarf, address, &unit))
+        return;
+    Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
+    if (line && dwarf_lineno(line, &place->line) == 0)
+        place->file = full_path(&unit, dwarf_linesrc(line, NULL, NULL));
+
+    struct scopes scopes = {.address = address};
+    find_scopes(&unit, &scopes);
+    const char *symbol = place->function;
+    for (int depth = scopes.count - 1; depth >= 0; depth--) {
+        const char *name = dwarf_diename(&scopes.functions[depth]);
+        place->function = name || depth ? name : symbol;
+        struct place *caller = depth ? malloc(sizeof *caller) : NULL;
+        if (!caller)
+            break;
+        *caller = *place;
+        find_call(&unit, &scopes.functions[depth], caller);
+        place->caller = caller;
+        place = caller;
+    }
+}
+
+/* Every thread's stack ends in it, and unpacking its lines would delay the end of every job. */
+static bool is_c_library(const struct module *module)
+{
+    return strcmp(basename(module->path), "libc.so.6") == 0;
+}
+
+static void describe(struct module *module, uint64_t file_offset, struct place *place)
+{
+    if (module->file >= 0)
+        load(module);
+    *place = (struct place){.module = module->path, .build_id = module->build_id, .offset = -1};
+    Dwarf_Addr bias;
+    Elf *elf = module->loaded ? dwfl_module_getelf(module->loaded, &bias) : NULL;
+    if (!elf || (place->offset = linked_address(elf, file_offset)) < 0)
+        return;
+
+    Dwarf_Addr address = (Dwarf_Addr)place->offset + bias;
+    place->function = symbol_at(module->loaded, address);
+    Dwarf *dwarf = is_c_library(module) ? NULL : dwfl_module_getdwarf(module->loaded, &bias);
+    if (dwarf)
+        add_source(dwarf, address - bias, place);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct known_place *left = a, *right = b;
+    return (left->file_offset > right->file_offset) - (left->file_offset < right->file_offset);
+}
+
+const struct place *module_place(struct module *module, uint64_t file_offset)
+{
+    struct known_place key = {.file_offset = file_offset};
+    struct known_place **found = tfind(&key, &module->places, compare_places);
+    if (found)
+        return &(*found)->place;
+
+    struct known_place *known = malloc(sizeof *known);
+    if (!known)
+        return NULL;
+    *known = key;
+    if (!tsearch(known, &module->places, compare_places)) {
+        free(known);
+        return NULL;
+    }
+    describe(module, file_offset, &known->place);
+    return &known->place;
+}

@@ -1,0 +1,24 @@
+/* A program or shared library, and what it tells of its addresses. Ranks share one for a file. */
+#ifndef RECORDER_MODULE_H
+#define RECORDER_MODULE_H
+
+#include "libmpi/base/compiler.h"
+
+/* A place in the code. What is not known is NULL or 0. Places are never freed. */
+struct place {
+    const char *function, *file;
+    int line;
+    const char *module, *build_id;
+    int64_t offset;             /* the address as the module was linked; negative if unknown */
+    const struct place *caller; /* if `function` was inlined, where that was */
+};
+
+struct module;
+
+/* Takes over the open file, which is -1 if it could not be had. Returns NULL without memory. */
+struct module *module_new(const char *path, int file);
+
+/* The place of the instruction at this offset in the file. Returns NULL without memory. */
+const struct place *module_place(struct module *module, uint64_t file_offset);
+
+#endif

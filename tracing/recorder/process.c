@@ -1,0 +1,172 @@
+#include "tracing/recorder/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libmpi/base/clock.h"
+
+/* Numbered as in proc(5). */
+enum {
+    FIELD_STATE = 3,
+    FIELD_FLAGS = 9,
+    FIELD_START = 22,
+    FIELD_RESIDENT = 24,
+    FIELD_PENDING = 31
+};
+/* The kernel's PF_EXITING and PF_SIGNALED. */
+enum { FLAG_EXITING = 0x4, FLAG_KILLED = 0x400 };
+
+/* A failure to look, such as a lack of descriptors, is never taken for a death. */
+enum sighting { LIVING, ENDING, ABSENT, UNKNOWN };
+
+struct status {
+    struct task task;
+    char state;
+    uint64_t fields[FIELD_PENDING + 1];
+};
+
+static enum sighting missing(void)
+{
+    return errno == ENOENT || errno == ESRCH ? ABSENT : UNKNOWN;
+}
+
+static enum sighting parse_status(char *line, struct status *status)
+{
+    char *name = strchr(line, '('), *next = strrchr(line, ')');
+    if (!name || !next || next < name || strlen(next) < 3)
+        return UNKNOWN;
+    snprintf(status->task.name, sizeof status->task.name, "%.*s", (int)(next - name - 1), name + 1);
+    status->state = next[2];
+    next += 3;
+    for (int field = FIELD_STATE + 1; field <= FIELD_PENDING; field++)
+        status->fields[field] = strtoull(next, &next, 10);
+
+    bool ending = status->state == 'Z' || status->state == 'X' ||
+                  status->fields[FIELD_FLAGS] & (FLAG_EXITING | FLAG_KILLED) ||
+                  status->fields[FIELD_PENDING] & 1U << (SIGKILL - 1);
+    return ending ? ENDING : LIVING;
+}
+
+static enum sighting read_status(pid_t pid, pid_t tid, struct status *status)
+{
+    *status = (struct status){.task.tid = tid};
+    char path[64], line[2048];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return missing();
+    ssize_t size = read(file, line, sizeof line - 1);
+    enum sighting failure = missing();
+    close(file);
+    if (size < 0)
+        return failure;
+    line[size] = '\0';
+    return parse_status(line, status);
+}
+
+/* Adds a living task to `seen`. */
+static bool add_task(struct process *seen, const struct status *status)
+{
+    struct task *tasks = reallocarray(seen->tasks, seen->task_count + 1, sizeof *tasks);
+    if (!tasks)
+        return false;
+    seen->tasks = tasks;
+    seen->tasks[seen->task_count++] = status->task;
+    seen->resident_bytes = (int64_t)status->fields[FIELD_RESIDENT] * sysconf(_SC_PAGESIZE);
+    if (status->state == 'R')
+        seen->run_state = "running";
+    else if (status->state == 'T' || status->state == 't')
+        seen->run_state = "stopped";
+    return true;
+}
+
+/* The process lives while any of its threads does, even if the first has ended. */
+static enum sighting list_tasks(struct process *seen)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", seen->pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return missing();
+    bool complete = true;
+    for (struct dirent *entry; complete && (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        struct status status;
+        enum sighting task =
+            read_status(seen->pid, (pid_t)strtol(entry->d_name, NULL, 10), &status);
+        complete = task == LIVING ? add_task(seen, &status) : task != UNKNOWN;
+    }
+    closedir(folder);
+    return !complete ? UNKNOWN : seen->task_count ? LIVING : ENDING;
+}
+
+static enum sighting sight(struct process *seen)
+{
+    enum sighting listed = list_tasks(seen);
+    if (listed != LIVING)
+        return listed;
+
+    /* Read last, it shows that the list is of the same process and was not thinned by a kill. */
+    struct status leader;
+    enum sighting after = read_status(seen->pid, seen->pid, &leader);
+    if (after == ABSENT || after == UNKNOWN)
+        return after;
+    if (leader.fields[FIELD_START] != seen->start_time)
+        return ABSENT;
+    return after == ENDING && seen->tasks[0].tid == seen->pid ? UNKNOWN : LIVING;
+}
+
+void process_set_dead(struct process *process)
+{
+    process->alive = false;
+    process->ended_at = clock_now();
+    process->run_state = "gone";
+}
+
+void process_refresh(struct process *process)
+{
+    if (!process->alive)
+        return;
+    struct process seen = *process;
+    seen.tasks = NULL;
+    seen.task_count = 0;
+    seen.run_state = "sleeping";
+    seen.seen_alive_at = clock_now();
+
+    enum sighting sighting = sight(&seen);
+    if (sighting == LIVING) {
+        free(process->tasks);
+        *process = seen;
+        return;
+    }
+    free(seen.tasks);
+    if (sighting != UNKNOWN)
+        process_set_dead(process);
+}
+
+void process_open(struct process *process, pid_t pid)
+{
+    struct status leader;
+    read_status(pid, pid, &leader);
+    *process = (struct process){.pid = pid,
+                                .start_time = leader.fields[FIELD_START],
+                                .alive = true,
+                                .run_state = "running"};
+    char link[64];
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    process->program = realpath(link, NULL);
+}
+
+bool process_table_is_ours(void)
+{
+    char target[32] = "";
+    return readlink("/proc/self", target, sizeof target - 1) > 0 &&
+           strtol(target, NULL, 10) == getpid();
+}

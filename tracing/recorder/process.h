@@ -1,0 +1,34 @@
+/* A rank as the kernel sees it. It is known by its id and start time, since ids are reused. */
+#ifndef RECORDER_PROCESS_H
+#define RECORDER_PROCESS_H
+
+#include <sys/types.h>
+
+#include "libmpi/base/compiler.h"
+
+struct task {
+    pid_t tid;
+    char name[16];
+};
+
+/* Once it is dead, the rest stays as last seen. */
+struct process {
+    pid_t pid;
+    uint64_t start_time;
+    char *program; /* or NULL */
+    bool alive;
+    int64_t seen_alive_at, ended_at;
+    const char *run_state; /* in the heartbeat's words */
+    int64_t resident_bytes;
+    struct task *tasks;
+    size_t task_count;
+};
+
+/* Whether /proc numbers processes as this process does. */
+bool process_table_is_ours(void);
+
+void process_open(struct process *process, pid_t pid);
+void process_refresh(struct process *process);
+void process_set_dead(struct process *process);
+
+#endif

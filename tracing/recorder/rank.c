@@ -1,0 +1,182 @@
+/* Deciding when a rank's log is out of date. */
+#include "tracing/recorder/rank.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "libmpi/base/clock.h"
+#include "tracing/hash.h"
+#include "tracing/recorder/log_files.h"
+
+#define CONFIRMATION_GAP (200 * MILLISECOND) /* the least time between the two looks */
+/* A change of detail alone waits this long after the last log, and twice as long each time. */
+#define FIRST_DETAIL_DELAY SECOND
+#define LAST_DETAIL_DELAY (64 * SECOND)
+
+static struct view view; /* of whichever rank is being looked at */
+
+struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_t pid,
+                      const struct hello *hello, size_t hello_size)
+{
+    size_t settings_size = hello_size - offsetof(struct hello, settings);
+    struct rank *rank = malloc(sizeof *rank);
+    char *copy = calloc(settings_size + 1, 1);
+    if (!rank || !copy) {
+        free(rank);
+        free(copy);
+        return NULL;
+    }
+    *rank = (struct rank){.node = node,
+                          .next = node->ranks,
+                          .board = *mapped,
+                          .max_size = hello->max_size,
+                          .settings = memcpy(copy, hello->settings, settings_size),
+                          .settings_size = settings_size};
+    node->ranks = rank;
+    process_open(&rank->process, pid);
+    process_refresh(&rank->process);
+    address_space_refresh(&rank->space, &rank->process);
+    return rank;
+}
+
+/* The activity alone will not do: a rank may be preempted between raising it and the change. */
+static void follow_ledger(struct rank *rank)
+{
+    const struct board *copy = view.copy;
+    bool moved = !rank->ledger_first_seen || copy->activity != rank->activity;
+    if (view.has_ledger) {
+        uint64_t digest =
+            hash_bytes(copy->activity, copy->peers, copy->peer_count * sizeof copy->peers[0]);
+        moved = moved || digest != rank->ledger_digest;
+        rank->ledger_digest = digest;
+    }
+    rank->activity = copy->activity;
+    rank->ledger_at_rest = view.snapshot_current;
+    if (moved) {
+        if (!view.snapshot_current)
+            view.observed_at = clock_now(); /* it may have moved since the copy */
+        rank->ledger_first_seen = rank->unchanged_since = view.observed_at;
+    }
+    if (view.snapshot_current)
+        rank->unchanged_since = min64(rank->unchanged_since, copy->snapshot.taken_at);
+    rank->confirmed = view.observed_at - rank->ledger_first_seen >= CONFIRMATION_GAP;
+}
+
+/* Which threads exist decides whether a stalled one can be released; else it is a detail. */
+static void digest_threads(const struct rank *rank, struct digest *digest)
+{
+    uint64_t members = 0;
+    bool any_stalled = false;
+    struct thread thread;
+    for (size_t cursor = 0; view_next_thread(&view, &rank->process, &cursor, &thread);) {
+        members = hash_word(members, (uint64_t)thread.tid);
+        uint64_t *part = thread_is_stalled(&thread) ? &digest->state : &digest->detail;
+        *part = hash_word(hash_word(*part, (uint64_t)thread.tid), thread.site << 8 | thread.state);
+        any_stalled = any_stalled || thread_is_stalled(&thread);
+    }
+    if (any_stalled)
+        digest->state = hash_word(digest->state, members);
+}
+
+static struct digest digest_of(const struct rank *rank)
+{
+    const struct board *copy = view.copy;
+    const uint64_t facts[] = {
+        rank->process.alive,
+        rank->confirmed,
+        copy->incident_count,
+        history_total(&rank->history),
+        view.has_snapshot ? copy->snapshot.serial : 0,
+    };
+    struct digest digest = {.ledger = rank->ledger_digest, .detail = copy->incidents_omitted};
+    digest.state = hash_bytes(0, facts, sizeof facts);
+    digest.state = hash_bytes(digest.state, copy, offsetof(struct board, activity));
+    digest.state = hash_bytes(digest.state, copy->pools, copy->pool_count * sizeof copy->pools[0]);
+    for (uint32_t index = 0; index < copy->communicator_count; index++) {
+        const struct board_communicator *communicator = &copy->communicators[index];
+        digest.state =
+            hash_bytes(digest.state, communicator, offsetof(struct board_communicator, name));
+        digest.detail = hash_bytes(digest.detail, communicator->name, strlen(communicator->name));
+    }
+    for (uint32_t index = 0; index < copy->incident_count; index++)
+        digest.detail = hash_word(digest.detail, copy->incidents[index].count);
+    digest_threads(rank, &digest);
+    return digest;
+}
+
+/* The events come first, so that their sites are in the view; the threads last, to miss none. */
+static bool observe(struct rank *rank, bool with_ledger)
+{
+    bool was_alive;
+    do {
+        was_alive = rank->process.alive;
+        history_collect(&rank->history, rank->board.memory);
+        bool skip = rank->ledger_at_rest && !with_ledger;
+        if (!view_take(&view, &rank->board, skip ? &rank->activity : NULL))
+            return false;
+        process_refresh(&rank->process);
+    } while (was_alive != rank->process.alive);
+    return true;
+}
+
+static bool differs(const struct rank *rank, const struct digest *digest)
+{
+    return !rank->generation || digest->ledger != rank->logged.ledger ||
+           digest->state != rank->logged.state;
+}
+
+static bool detail_is_due(const struct rank *rank, const struct digest *digest)
+{
+    return digest->detail != rank->logged.detail &&
+           view.observed_at - rank->written_at >= rank->detail_delay;
+}
+
+static const char *write_log(struct rank *rank, const struct digest *digest)
+{
+    const char *failure = log_files_write_rank(rank, &view);
+    if (failure)
+        return failure;
+    rank->detail_delay = differs(rank, digest) ? FIRST_DETAIL_DELAY
+                                               : min64(2 * rank->detail_delay, LAST_DETAIL_DELAY);
+    rank->generation++;
+    rank->logged = *digest;
+    rank->written_at = view.observed_at;
+    return NULL;
+}
+
+static const char *update(struct rank *rank, bool urgent)
+{
+    struct digest digest;
+    bool due;
+    bool with_ledger = urgent;
+    do {
+        if (!observe(rank, with_ledger))
+            return strerror(ENOMEM);
+        uint64_t expected = rank->activity;
+        follow_ledger(rank);
+        digest = digest_of(rank);
+        due = urgent || rank->activity != expected || differs(rank, &digest) ||
+              detail_is_due(rank, &digest);
+        with_ledger = true;
+    } while (due && !view.has_ledger);
+
+    const char *history_failure = log_files_write_history(rank, &view);
+    const char *failure = due ? write_log(rank, &digest) : NULL;
+    if (failure)
+        return failure;
+    rank->true_at = view.observed_at;
+    rank->drained_at = view.copy->drained_at;
+    return history_failure;
+}
+
+const char *rank_look(struct rank *rank, bool urgent)
+{
+    if (rank_is_done(rank))
+        return NULL;
+    const char *failure = update(rank, urgent);
+    if (!rank->process.alive) {
+        board_unmap(&rank->board);
+        history_free(&rank->history);
+    }
+    return failure;
+}

@@ -1,0 +1,67 @@
+/* A rank that the recorder follows, and the host that they share. */
+#ifndef RECORDER_RANK_H
+#define RECORDER_RANK_H
+
+#include <sys/utsname.h>
+
+#include "tracing/protocol.h"
+#include "tracing/recorder/address_space.h"
+#include "tracing/recorder/history.h"
+#include "tracing/recorder/view.h"
+
+struct node {
+    struct folder folder;
+    struct utsname host;
+    int number;
+    struct rank *ranks; /* a list */
+};
+
+/* What one look at a rank found, in three parts that matter differently. */
+struct digest {
+    uint64_t ledger; /* with the activity: what `unchanged_since` is about */
+    uint64_t state;  /* all else that a diagnosis rests on */
+    uint64_t detail; /* what local calls change: worth a new log only now and then */
+};
+
+struct rank {
+    struct node *node;
+    struct rank *next;
+    struct mapped_board board; /* unmapped once the last log is written */
+    struct process process;
+    struct address_space space;
+    struct history history;
+    int64_t max_size;
+    char *settings; /* as in struct hello */
+    size_t settings_size;
+    const struct place **site_places; /* kept, as a module may be unloaded */
+    uint32_t site_count;
+
+    /* The latest look. */
+    uint64_t activity, ledger_digest;
+    bool ledger_at_rest; /* it cannot change unless the activity does */
+    int64_t ledger_first_seen, unchanged_since;
+    bool confirmed;
+
+    /* The log that is in the folder. */
+    int64_t generation;
+    struct digest logged;
+    int64_t log_size, written_at, detail_delay;
+    int64_t true_at, drained_at; /* the latest look that agreed with it */
+};
+
+/* Takes over the board. Returns NULL without memory. */
+struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_t pid,
+                      const struct hello *hello, size_t hello_size);
+
+static inline bool rank_is_done(const struct rank *rank)
+{
+    return !rank->board.memory;
+}
+
+/*
+ * Looks at the rank, and writes its log if that is out of date; if `urgent`, in any detail.
+ * Returns NULL, or the cause of a failure.
+ */
+const char *rank_look(struct rank *rank, bool urgent);
+
+#endif

@@ -1,0 +1,306 @@
+#include "tracing/recorder/rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "libmpi/base/clock.h"
+#include "libmpi/base/constants.h"
+
+/* The format's words. An empty one stands for NULL. */
+
+static const char *const thread_levels[] = {[THREAD_SINGLE] = "single",
+                                            [THREAD_FUNNELED] = "funneled",
+                                            [THREAD_SERIALIZED] = "serialized",
+                                            [THREAD_MULTIPLE] = "multiple"};
+static const char *const phases[] = {[PHASE_STARTING] = "starting",
+                                     [PHASE_RUNNING] = "running",
+                                     [PHASE_FINALIZING] = "finalizing",
+                                     [PHASE_FINALIZED] = "finalized",
+                                     [PHASE_ABORTED] = "aborted"};
+static const char *const thread_states[] = {[THREAD_OUTSIDE] = "outside",
+                                            [THREAD_ACTIVE] = "active",
+                                            [THREAD_BLOCKED] = "blocked",
+                                            [THREAD_POLLING] = "polling"};
+static const char *const wait_modes[] = {[WAIT_ALL] = "all", [WAIT_ANY] = "any"};
+static const char *const transports[] = {[TRANSPORT_SELF] = "self", [TRANSPORT_SHM] = "shm"};
+static const char *const operation_kinds[] = {
+    [OPERATION_SEND] = "send",
+    [OPERATION_RECEIVE] = "receive",
+    [OPERATION_PROBE] = "probe",
+    [OPERATION_UNEXPECTED] = "unexpected",
+    [OPERATION_COLLECTIVE] = "collective",
+    [OPERATION_LOCAL] = "local",
+};
+static const char *const stages[] = {
+    [STAGE_NONE] = "",           [STAGE_UNMATCHED] = "unmatched",
+    [STAGE_NO_VBUF] = "no-vbuf", [STAGE_NO_CREDIT] = "no-credit",
+    [STAGE_NO_ROOM] = "no-room", [STAGE_TRANSFERRING] = "transferring",
+};
+static const char *const protocols[] = {
+    [PROTOCOL_NONE] = "",
+    [PROTOCOL_EAGER] = "eager",
+    [PROTOCOL_RENDEZVOUS] = "rendezvous",
+    [PROTOCOL_SYNCHRONOUS] = "synchronous",
+    [PROTOCOL_THROTTLED] = "throttled",
+    [PROTOCOL_RGET] = "RGET",
+    [PROTOCOL_RPUT] = "RPUT",
+    [PROTOCOL_RGET_RPUT] = "RGET+RPUT",
+    [PROTOCOL_R3] = "R3",
+};
+static const char *const incident_kinds[] = {
+    [INCIDENT_GAP] = "gap",           [INCIDENT_TRUNCATION] = "truncation",
+    [INCIDENT_FALLBACK] = "fallback", [INCIDENT_CALL_ERROR] = "call-error",
+    [INCIDENT_FATAL] = "fatal",
+};
+static const char *const ring_names[] = {[RING_TRAFFIC] = "traffic", [RING_STATE] = "state"};
+
+static struct value word_in(const char *const words[], size_t count, size_t index)
+{
+    return unless_empty(index < count ? words[index] : "unknown");
+}
+
+#define WORD(words, index) word_in(words, ARRAY_LENGTH(words), (size_t)(index))
+
+void rows_add_process(struct database *database, const struct rank *rank, const struct view *view)
+{
+    const struct board *copy = view->copy;
+    const struct process *process = &rank->process;
+    const struct node *node = rank->node;
+    INSERT(
+        database, "process", text(node->folder.name), integer(rank->board.rank),
+        integer(rank->board.world_size), text(node->host.nodename), integer(node->number),
+        integer(process->pid), text(process->program), text(PACKAGE_VERSION),
+        WORD(thread_levels, copy->thread_level), WORD(phases, copy->phase),
+        unless_empty(copy->phase == PHASE_RUNNING ? NULL : copy->stage), integer(process->alive),
+        integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
+        unless_zero(copy->fatal_signal), unless_zero(process->resident_bytes),
+        integer(clock_read(CLOCK_REALTIME) - clock_now()), integer(copy->started_at),
+        unless_zero(copy->fence_entered_at), unless_zero(copy->fence_left_at),
+        unless_zero(process->ended_at), integer(rank->generation + 1), integer(view->observed_at),
+        integer(rank->unchanged_since), integer(rank->confirmed), unless_zero(copy->drained_at),
+        integer_if(view->has_snapshot, copy->snapshot.taken_at), integer(view->snapshot_current),
+        integer(view->has_snapshot ? copy->snapshot.omitted : 0), natural(copy->incidents_omitted),
+        natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)));
+}
+
+static void add_settings(struct database *database, const struct rank *rank)
+{
+    const char *end = rank->settings + rank->settings_size;
+    for (const char *next = rank->settings;;) {
+        const char *fields[3];
+        for (size_t index = 0; index < ARRAY_LENGTH(fields); index++) {
+            if (next >= end)
+                return;
+            fields[index] = next;
+            next += strlen(next) + 1;
+        }
+        INSERT(database, "setting", text(fields[0]), text(fields[1]), integer(*fields[2] == '1'));
+    }
+}
+
+static void add_threads(struct database *database, const struct rank *rank, const struct view *view)
+{
+    struct thread thread;
+    for (size_t cursor = 0; view_next_thread(view, &rank->process, &cursor, &thread);) {
+        const struct board_thread *stalled = thread_is_stalled(&thread) ? thread.slot : NULL;
+        INSERT(database, "thread", integer(thread.id), integer(thread.tid), text(thread.name),
+               WORD(thread_states, thread.state), unless_zero(thread.site),
+               natural(thread.slot ? thread.slot->calls : 0),
+               stalled ? WORD(wait_modes, stalled->wait_mode) : text(NULL),
+               unless_zero(stalled ? stalled->stalled_since : 0));
+    }
+}
+
+/* The slot of a thread that has ended may be another's by now. */
+static bool is_awaited(const struct board *copy, const struct board_operation *operation)
+{
+    int index = operation->thread;
+    return index >= 0 && (uint32_t)index < copy->thread_count && copy->threads[index].tid &&
+           copy->threads[index].stall_serial == copy->snapshot.serial;
+}
+
+static void add_operations(struct database *database, const struct board *copy)
+{
+    for (uint32_t index = 0; index < copy->snapshot.operation_count; index++) {
+        const struct board_operation *operation = &copy->snapshot.operations[index];
+        bool awaited = is_awaited(copy, operation);
+        bool unexpected = operation->kind == OPERATION_UNEXPECTED;
+        bool collective = operation->kind == OPERATION_COLLECTIVE;
+        bool message = !collective && operation->kind != OPERATION_LOCAL;
+        INSERT(database, "operation", integer(index + 1), WORD(operation_kinds, operation->kind),
+               WORD(stages, operation->stage), WORD(protocols, operation->protocol),
+               integer_if(awaited, operation->thread), integer_if(awaited, operation->group),
+               unless_zero(unexpected ? 0 : operation->site),
+               unless_zero(unexpected ? operation->site : 0),
+               unless_negative(message ? operation->peer : -1),
+               unless_negative(message ? operation->tag : -1), natural(operation->context),
+               natural_if(message && operation->kind != OPERATION_PROBE, operation->size),
+               natural_if(operation->sequence, operation->sequence),
+               integer_if(collective, operation->tag), natural_if(collective, operation->size),
+               integer(operation->count));
+    }
+}
+
+static int compare_peers(const void *a, const void *b)
+{
+    const struct board_peer *left = a, *right = b;
+    return (left->peer > right->peer) - (left->peer < right->peer);
+}
+
+static bool extends_range(const struct board_peer *last, const struct board_peer *next)
+{
+    size_t rest = sizeof *next - offsetof(struct board_peer, last_tag); /* has no padding */
+    return next->peer == (int64_t)last->peer + 1 && next->transport == last->transport &&
+           next->last_site == last->last_site &&
+           memcmp((const char *)(next + 1) - rest, (const char *)(last + 1) - rest, rest) == 0;
+}
+
+static void add_ledger(struct database *database, struct board *copy)
+{
+    qsort(copy->peers, copy->peer_count, sizeof copy->peers[0], compare_peers);
+    const struct board_peer *end = copy->peers + copy->peer_count;
+    for (const struct board_peer *first = copy->peers, *last; first < end; first = last + 1) {
+        for (last = first; last + 1 < end && extends_range(last, last + 1);)
+            last++;
+        INSERT(database, "ledger", integer(first->peer), integer(last->peer),
+               WORD(transports, first->transport), natural(first->posted), natural(first->sent),
+               natural(first->bytes_sent), natural(first->control_sent), natural(first->arrived),
+               natural(first->matched), natural(first->bytes_arrived),
+               natural(first->control_arrived), natural(first->missing), integer(first->vbufs_held),
+               unless_zero(first->last_site), integer_if(first->sent, first->last_tag),
+               natural_if(first->sent, first->last_context),
+               natural_if(first->sent, first->last_size));
+    }
+}
+
+static void add_members(struct database *database, const struct board_communicator *communicator,
+                        const struct board_range *ranges)
+{
+    int64_t position = 0; /* in both groups together */
+    for (uint32_t index = 0; index < communicator->range_count; index++) {
+        const struct board_range *range = &ranges[communicator->first_range + index];
+        bool remote = position >= communicator->size;
+        INSERT(database, "member", natural(communicator->context), integer(remote),
+               integer(position - (remote ? communicator->size : 0)), integer(range->first),
+               integer(range->stride), integer(range->count));
+        position += range->count;
+    }
+}
+
+static void add_communicators(struct database *database, const struct board *copy)
+{
+    const struct board_communicator *end = copy->communicators + copy->communicator_count;
+    for (const struct board_communicator *each = copy->communicators; each < end; each++)
+        INSERT(database, "communicator", natural(each->context), unless_empty(each->name),
+               integer(each->rank), integer(each->size), integer(each->remote_size),
+               unless_zero(each->created_site), natural(each->collectives_begun),
+               natural(each->collectives_ended), unless_zero(each->collective_site),
+               unless_negative(each->collective_root));
+    for (const struct board_communicator *each = copy->communicators; each < end; each++)
+        add_members(database, each, copy->member_ranges);
+}
+
+static void add_pools(struct database *database, const struct board *copy)
+{
+    for (uint32_t index = 0; index < copy->pool_count; index++) {
+        const struct board_pool *pool = &copy->pools[index];
+        INSERT(database, "pool", integer(index), text(pool->name), unless_empty(pool->setting),
+               natural(pool->unit_size), natural_if(pool->limit, pool->limit),
+               natural_if(pool->peer_limit, pool->peer_limit), natural(pool->allocated),
+               natural(pool->in_use), natural(pool->peak), natural(pool->starvations),
+               integer(pool->starved_time), unless_zero(pool->starved_since),
+               unless_negative(pool->starved_peer), unless_zero(pool->starved_site));
+    }
+}
+
+static void add_incidents(struct database *database, const struct board *copy)
+{
+    for (uint32_t index = 0; index < copy->incident_count; index++) {
+        const struct board_incident *incident = &copy->incidents[index];
+        bool gap = incident->kind == INCIDENT_GAP;
+        bool truncation = incident->kind == INCIDENT_TRUNCATION;
+        INSERT(database, "incident", integer(index + 1), integer(incident->time),
+               WORD(incident_kinds, incident->kind), unless_zero(incident->site),
+               unless_zero(incident->peer_site), unless_negative(incident->peer),
+               integer_if(truncation || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
+               natural_if(truncation, incident->context),
+               natural_if(incident->sequence, incident->sequence),
+               natural_if(gap || truncation, incident->size),
+               natural_if(truncation, incident->other_size), natural(incident->count),
+               unless_empty(incident->text));
+    }
+}
+
+void rows_add_state(struct database *database, const struct rank *rank, struct view *view)
+{
+    add_settings(database, rank);
+    add_threads(database, rank, view);
+    if (view->has_snapshot)
+        add_operations(database, view->copy);
+    add_ledger(database, view->copy);
+    add_communicators(database, view->copy);
+    add_pools(database, view->copy);
+    add_incidents(database, view->copy);
+}
+
+/* Which fields of an event mean something, as tabulated in board.h. */
+enum event_field {
+    HAS_PROTOCOL = 1 << 0,
+    HAS_POOL = 1 << 1,
+    HAS_TRANSPORT = 1 << 2,
+    HAS_PEER = 1 << 3,
+    HAS_ROOT = 1 << 4, /* in `peer`, though it is a rank of the communicator */
+    HAS_TAG = 1 << 5,
+    HAS_SEQUENCE = 1 << 6,
+    HAS_CONTEXT = 1 << 7,
+    HAS_OTHER_SIZE = 1 << 8,
+    OF_MESSAGE = HAS_PROTOCOL | HAS_PEER | HAS_TAG | HAS_SEQUENCE,
+    OF_COLLECTIVE = HAS_SEQUENCE | HAS_CONTEXT,
+    OF_POOL = HAS_POOL | HAS_OTHER_SIZE,
+};
+
+static const struct event_form {
+    const char *word;
+    unsigned fields;
+} event_forms[] = {
+    [EVENT_SEND] = {"send", OF_MESSAGE | HAS_CONTEXT},
+    [EVENT_RECEIVE] = {"receive", OF_MESSAGE | HAS_CONTEXT},
+    [EVENT_RENDEZVOUS] = {"rendezvous", OF_MESSAGE | HAS_OTHER_SIZE},
+    [EVENT_COLLECTIVE_BEGIN] = {"collective-begin", OF_COLLECTIVE | HAS_ROOT},
+    [EVENT_COLLECTIVE_STEP] = {"collective-step", OF_COLLECTIVE | HAS_TAG},
+    [EVENT_COLLECTIVE_END] = {"collective-end", OF_COLLECTIVE},
+    [EVENT_POOL_GROWTH] = {"pool-growth", OF_POOL},
+    [EVENT_POOL_STARVED] = {"pool-starved", OF_POOL | HAS_PEER},
+    [EVENT_POOL_RELIEVED] = {"pool-relieved", OF_POOL | HAS_PEER},
+    [EVENT_CONNECTION] = {"connection", HAS_TRANSPORT | HAS_PEER},
+};
+
+static struct value detail_of(const struct board *copy, unsigned fields, uint8_t detail)
+{
+    if (fields & HAS_PROTOCOL)
+        return WORD(protocols, detail);
+    if (fields & HAS_TRANSPORT)
+        return WORD(transports, detail);
+    return text(fields & HAS_POOL && detail < copy->pool_count ? copy->pools[detail].name : NULL);
+}
+
+void rows_add_events(struct database *database, const struct view *view, enum ring_name ring,
+                     const struct numbered_event *events, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        const struct board_event *event = &events[index].event;
+        struct event_form form = {"unknown", 0};
+        if (event->kind < ARRAY_LENGTH(event_forms))
+            form = event_forms[event->kind];
+        INSERT(database, "event", text(ring_names[ring]), natural(events[index].number),
+               integer(event->time), text(form.word),
+               detail_of(view->copy, form.fields, event->detail), unless_zero(event->site),
+               unless_negative(form.fields & HAS_PEER ? event->peer : -1),
+               form.fields & HAS_ROOT ? unless_negative(event->peer)
+                                      : integer_if(form.fields & HAS_TAG, event->tag),
+               natural_if(form.fields & HAS_CONTEXT, event->other),
+               integer_if(form.fields & HAS_SEQUENCE, event->sequence), natural(event->size),
+               natural_if(form.fields & HAS_OTHER_SIZE, event->other));
+    }
+}

@@ -1,0 +1,35 @@
+/* The recorder's end of protocol.h: admitting ranks, and answering them. */
+#ifndef RECORDER_SERVER_H
+#define RECORDER_SERVER_H
+
+#include <signal.h>
+
+#include "libmpi/base/list.h"
+#include "tracing/recorder/rank.h"
+
+struct server {
+    /* From the command line. */
+    const char *parent_folder, *job;
+    int local_size;
+    int listener; /* closed once every local rank has come, which frees its name */
+
+    struct node node;
+    int events; /* an epoll instance */
+    int descriptor_limit;
+    struct list connections;
+    int greeted;            /* ranks that have come, admitted or not */
+    int following;          /* ranks whose last log is still to be written */
+    int64_t latest_news_at; /* of a rank's coming or going */
+    bool warned;
+};
+
+bool server_start(struct server *server);
+
+/* Waits at most that long, with these signals blocked, and handles what comes. */
+void server_serve(struct server *server, int64_t nanoseconds, const sigset_t *blocked);
+
+/* Looks at a rank in its turn. */
+void server_look(struct server *server, struct rank *rank);
+void server_write_heartbeat(struct server *server, bool final);
+
+#endif
