@@ -1,0 +1,273 @@
+/*
+ * The Wait and Test families. A call that completes one request returns that request's error. One
+ * that can complete several returns MPI_ERR_IN_STATUS, and only then sets MPI_ERROR in each status.
+ * Null and inactive requests give the empty status.
+ */
+#include "libmpi/api/completion.h"
+
+#include <stdlib.h>
+
+#include "libmpi/api/call.h"
+#include "libmpi/api/error_codes.h"
+#include "libmpi/api/handle.h"
+#include "libmpi/api/status.h"
+
+#define ARRAY_LABEL "array_of_requests"
+
+/* An application's array of handles, looked up. MPI_REQUEST_NULL becomes NULL. */
+struct batch {
+    int count;
+    MPI_Request *handles;
+    struct request **requests;
+    struct request *few[64];
+};
+
+static void batch_close(struct batch *batch)
+{
+    if (batch->requests != batch->few)
+        free(batch->requests);
+}
+
+static int batch_open(struct batch *batch, int count, MPI_Request *handles)
+{
+    batch->count = count;
+    batch->handles = handles;
+    batch->requests = batch->few;
+    if (count > (int)ARRAY_LENGTH(batch->few))
+        batch->requests = malloc((size_t)count * sizeof *batch->requests);
+    if (!batch->requests)
+        return error_no_memory("an array of requests");
+    for (int i = 0; i < count; i++) {
+        batch->requests[i] = (struct request *)handle_find(HANDLE_REQUEST, handles[i]);
+        if (unlikely(!batch->requests[i] && handles[i] != MPI_REQUEST_NULL)) {
+            batch_close(batch);
+            return error_certain(handle_complain(HANDLE_REQUEST, ARRAY_LABEL, i, handles[i]));
+        }
+    }
+    return 0;
+}
+
+static bool is_active(const struct request *request)
+{
+    return request && request->active;
+}
+
+static bool is_finished(const struct request *request)
+{
+    return is_active(request) && request->complete;
+}
+
+static bool any_is_active(const struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++)
+        if (is_active(batch->requests[i]))
+            return true;
+    return false;
+}
+
+/* Says whether the requests are complete, having waited for that if `blocking`. */
+static bool await(const struct batch *batch, enum wait_mode mode, bool blocking)
+{
+    if (!blocking)
+        return request_test(batch->requests, batch->count, mode);
+    request_wait(batch->requests, batch->count, mode);
+    return true;
+}
+
+static int store_empty(MPI_Status *status)
+{
+    status_store(&STATUS_EMPTY, status);
+    if (status != MPI_STATUS_IGNORE)
+        status->MPI_ERROR = MPI_SUCCESS;
+    return 0;
+}
+
+static int blame_if_failed(const struct request *request, int error)
+{
+    if (unlikely(error))
+        call_blame(request->channel);
+    return error;
+}
+
+/* A persistent request becomes inactive. Any other is gone, with its handle. */
+static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, MPI_Status *status)
+{
+    status_store(&request->status, status);
+    if (!request->class->start) {
+        handle_take_back(HANDLE_REQUEST, *handle);
+        *handle = MPI_REQUEST_NULL;
+    }
+    request_retire(request);
+}
+
+static ALWAYS_INLINE int finish_one(struct request *request, MPI_Request *handle,
+                                    MPI_Status *status)
+{
+    if (unlikely(!is_active(request)))
+        return store_empty(status);
+    int error = blame_if_failed(request, request->status.error);
+    retire(request, handle, status);
+    return error;
+}
+
+static ALWAYS_INLINE int look_up(MPI_Request handle, struct request **request)
+{
+    *request = (struct request *)handle_find(HANDLE_REQUEST, handle);
+    if (likely(*request) || handle == MPI_REQUEST_NULL)
+        return 0;
+    return error_certain(handle_complain(HANDLE_REQUEST, "request", -1, handle));
+}
+
+int api_wait(MPI_Request *handle, MPI_Status *status)
+{
+    struct request *request;
+    TRY(look_up(*handle, &request));
+    if (is_active(request) && !request->complete)
+        request_wait(&request, 1, WAIT_ALL);
+    return finish_one(request, handle, status);
+}
+
+int api_test(MPI_Request *handle, bool *done, MPI_Status *status)
+{
+    struct request *request;
+    TRY(look_up(*handle, &request));
+    *done = request_test(&request, 1, WAIT_ALL);
+    return *done ? finish_one(request, handle, status) : 0;
+}
+
+static int finish_first(struct batch *batch, int *index, MPI_Status *status)
+{
+    for (int i = 0; i < batch->count; i++)
+        if (is_finished(batch->requests[i])) {
+            *index = i;
+            return finish_one(batch->requests[i], &batch->handles[i], status);
+        }
+    return store_empty(status);
+}
+
+int api_complete_any(int count, MPI_Request *handles, int *index, bool *done, MPI_Status *status)
+{
+    struct batch batch;
+    TRY(batch_open(&batch, count, handles));
+    *index = MPI_UNDEFINED;
+    bool over = await(&batch, WAIT_ANY, !done);
+    if (done)
+        *done = over;
+    int error = over ? finish_first(&batch, index, status) : 0;
+    batch_close(&batch);
+    return error;
+}
+
+/* MPI_ERR_IN_STATUS, telling of the first finished request that failed; or 0. */
+static int error_in_status(const struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++) {
+        const struct request *request = batch->requests[i];
+        if (unlikely(is_finished(request) && request->status.error)) {
+            char text[MPI_MAX_ERROR_STRING];
+            error_code_describe(request->status.error, text);
+            call_blame(request->channel);
+            return error_new(ERR_IN_STATUS, ARRAY_LABEL "[%d] failed: %s", i, text);
+        }
+    }
+    return 0;
+}
+
+/*
+ * Retires every finished request. With `indices`, they are listed there and counted in `finished`,
+ * and their statuses are packed; without, every entry has the status of its own index.
+ */
+static int finish_several(struct batch *batch, int *finished, int *indices, MPI_Status *statuses)
+{
+    int failure = error_in_status(batch);
+    int repeated = -1;
+    for (int i = 0; i < batch->count; i++) {
+        MPI_Status *status = statuses;
+        if (statuses != MPI_STATUSES_IGNORE)
+            status += indices ? *finished : i;
+
+        /* Looked up afresh: if it is in the array twice, it is gone by now. */
+        struct request *request = (struct request *)handle_find(HANDLE_REQUEST, batch->handles[i]);
+        if (unlikely(request != batch->requests[i]))
+            repeated = i;
+        if (is_finished(request)) {
+            if (unlikely(failure) && status != MPI_STATUS_IGNORE)
+                status->MPI_ERROR = request->status.error;
+            retire(request, &batch->handles[i], status);
+            if (indices)
+                indices[(*finished)++] = i;
+        } else if (!indices) {
+            store_empty(status);
+        }
+    }
+    if (unlikely(repeated >= 0 && !failure))
+        return error_new(ERR_REQUEST, ARRAY_LABEL "[%d] is %#x, which is in the array twice",
+                         repeated, batch->handles[repeated]);
+    return failure;
+}
+
+int api_complete_all(int count, MPI_Request *handles, bool *done, MPI_Status *statuses)
+{
+    struct batch batch;
+    TRY(batch_open(&batch, count, handles));
+    bool over = await(&batch, WAIT_ALL, !done);
+    if (done)
+        *done = over;
+    int error = over ? finish_several(&batch, NULL, NULL, statuses) : 0;
+    batch_close(&batch);
+    return error;
+}
+
+static int complete_some(bool blocking, int count, MPI_Request *handles, int *finished,
+                         int *indices, MPI_Status *statuses)
+{
+    struct batch batch;
+    TRY(batch_open(&batch, count, handles));
+    int error = 0;
+    *finished = any_is_active(&batch) ? 0 : MPI_UNDEFINED;
+    if (*finished == 0 && await(&batch, WAIT_ANY, blocking))
+        error = finish_several(&batch, finished, indices, statuses);
+    batch_close(&batch);
+    return error;
+}
+
+int api_waitsome(int count, MPI_Request *handles, int *finished, int *indices, MPI_Status *statuses)
+{
+    return complete_some(true, count, handles, finished, indices, statuses);
+}
+
+int api_testsome(int count, MPI_Request *handles, int *finished, int *indices, MPI_Status *statuses)
+{
+    return complete_some(false, count, handles, finished, indices, statuses);
+}
+
+int api_request_get_status(struct request *request, bool *done, MPI_Status *status)
+{
+    *done = request_test(&request, 1, WAIT_ALL);
+    if (!*done)
+        return 0;
+    if (!is_active(request))
+        return store_empty(status);
+    status_store(&request->status, status);
+    return blame_if_failed(request, request->status.error);
+}
+
+int api_cancel(struct request *request)
+{
+    return blame_if_failed(request, request_cancel(request));
+}
+
+int api_start(struct request *request)
+{
+    return blame_if_failed(request, request_start(request));
+}
+
+int api_startall(int count, const MPI_Request *handles)
+{
+    for (int i = 0; i < count; i++)
+        if (!handle_find(HANDLE_REQUEST, handles[i]))
+            return handle_complain(HANDLE_REQUEST, ARRAY_LABEL, i, handles[i]);
+    for (int i = 0; i < count; i++)
+        TRY(api_start((struct request *)handle_find(HANDLE_REQUEST, handles[i])));
+    return 0;
+}

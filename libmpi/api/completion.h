@@ -1,0 +1,25 @@
+/* The work of table/completion.txt. A status, or an array of them, may be MPI_STATUS_IGNORE. */
+#ifndef API_COMPLETION_H
+#define API_COMPLETION_H
+
+#include "libmpi/api/mpi.h"
+#include "libmpi/msg/request.h"
+
+int api_wait(MPI_Request *handle, MPI_Status *status);
+int api_test(MPI_Request *handle, bool *done, MPI_Status *status);
+
+/* These two wait if `done` is NULL, and test otherwise. */
+int api_complete_any(int count, MPI_Request *handles, int *index, bool *done, MPI_Status *status);
+int api_complete_all(int count, MPI_Request *handles, bool *done, MPI_Status *statuses);
+
+int api_waitsome(int count, MPI_Request *handles, int *finished, int *indices,
+                 MPI_Status *statuses);
+int api_testsome(int count, MPI_Request *handles, int *finished, int *indices,
+                 MPI_Status *statuses);
+
+int api_request_get_status(struct request *request, bool *done, MPI_Status *status);
+int api_cancel(struct request *request);
+int api_start(struct request *request);
+int api_startall(int count, const MPI_Request *handles);
+
+#endif
