@@ -169,6 +169,11 @@ def test_an_abort_may_come_before_the_start(box, client):
     box.run("mpiexec", "-n", 2, client, "aborts_before_start", status=9)
 
 
+def test_printed_lines_come_out_without_a_flush(box, client):
+    result = box.run("mpiexec", client, "prints_and_is_killed", status=137)
+    assert result.stdout == "before\nafter 1\n"
+
+
 def test_leaving_without_finalize_fails_the_job(box, client):
     result = box.run("mpiexec", "-n", 3, client, "last_does_not_finish", status=1)
     assert result.stderr == f"mpiexec: rank 2 ({client}) exited without calling MPI_Finalize\n"

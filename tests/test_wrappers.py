@@ -18,7 +18,7 @@ def shown(box, *arguments, **options):
 def test_show_alone_gives_the_flags_for_compiling_and_linking(box):
     words = shown(box, "mpicc", "-show")
     assert f"-I{PREFIX.resolve()}/include" in words
-    assert words[-2:] == [f"-L{LIB.resolve()}", "-lmpi"]
+    assert f"-L{LIB.resolve()}" in words and words[-1] == "-lmpi"
     assert shown(box, "mpicc", "-link-info") == words
 
 
@@ -52,6 +52,13 @@ def test_the_compiler_can_be_chosen(box, wrapper, variable, option):
     assert shown(box, wrapper, "-show", env=env)[:2] == ["ccache", "other"]
     assert shown(box, wrapper, "-show", f"{option}=third", env=env)[0] == "third"
     assert "'absent'" in box.run(wrapper, f"{option}=absent", "a.c", status=127).stderr
+
+
+def test_another_mpi_in_the_users_folders_is_not_picked_up(box):
+    (box.folder / "mpi.h").write_text("#error another MPI\n")
+    (box.folder / "libmpi.so").write_text("INPUT(absent.o)\n")
+    box.run("mpicc", "-I.", "-L.", RING)
+    assert box.run("./a.out").stdout.startswith(ALONE)
 
 
 def test_a_failed_compilation_fails(box):

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -136,6 +137,20 @@ static int find_placement(void)
                                 "which ranks share a host");
 }
 
+/*
+ * A launcher reads the rank's output through a pipe, for which stdio would hold lines back: what a
+ * rank printed before it hung would never be seen. Output that is unbuffered, or to a file, is
+ * left.
+ */
+static void write_output_by_line(void)
+{
+    struct stat file;
+    if (fstat(STDOUT_FILENO, &file) == 0 && !S_ISREG(file.st_mode) && __fbufsize(stdout) != 1) {
+        fflush(stdout);
+        setvbuf(stdout, NULL, _IOLBF, 0);
+    }
+}
+
 /* PMI_PORT counts so that such a job is refused, not run as many jobs of one rank. */
 static bool pmi1_applies(void)
 {
@@ -145,6 +160,7 @@ static bool pmi1_applies(void)
 static int pmi1_start(void)
 {
     TRY(connect_to_launcher());
+    write_output_by_line();
     TRY(ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"));
     TRY(require(succeeded()));
     TRY(ask("my_kvsname", "cmd=get_my_kvsname"));

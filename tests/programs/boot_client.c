@@ -1,4 +1,5 @@
 /* Uses libmpi/boot by itself, and prints what it learns. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "libmpi/base/error.h"
@@ -76,6 +77,14 @@ static void last_does_not_finish(void)
         pause();
 }
 
+static void prints_and_is_killed(void)
+{
+    puts("before");
+    must(boot_start());
+    printf("after %d\n", boot.size);
+    raise(SIGKILL);
+}
+
 static void runs_a_child(void)
 {
     const char *descriptor = getenv("PMI_FD");
@@ -95,6 +104,7 @@ int main(int argc, char **argv)
         CASE(exchange),
         CASE(last_aborts),
         CASE(runs_a_child),
+        CASE(prints_and_is_killed),
         CASE(aborts_before_start),
         CASE(last_does_not_finish),
     };
