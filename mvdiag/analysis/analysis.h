@@ -1,0 +1,72 @@
+/*
+ * What the analyses share. A finding about a hang holds nothing that changes while the job hangs,
+ * such as how long it has lasted, so it reads the same at any time and after the job is killed.
+ */
+#ifndef MVDIAG_ANALYSIS_ANALYSIS_H
+#define MVDIAG_ANALYSIS_ANALYSIS_H
+
+#include "mvdiag/analysis/diagnosis.h"
+#include "mvdiag/analysis/knot.h"
+#include "mvdiag/model/words.h"
+
+/* How many alike things a finding spells out before it only counts them. */
+enum { EXAMPLES_SHOWN = 3 };
+
+struct inquiry {
+    const struct job *job;
+    loss_list losses;
+    struct wait_graph *graph;
+    struct diagnosis diagnosis;
+};
+
+/* Writing a finding (finding.c). Each must blame at least one rank. */
+
+struct finding *finding_add(struct inquiry *inquiry, enum finding_kind kind,
+                            enum severity severity);
+/* Cites one of a rank's sites, unless that is NONE. To blame is to put it at the cause too. */
+void finding_cite(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
+                  int64_t site);
+void finding_blame(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
+                   int64_t site);
+__attribute__((format(printf, 2, 3))) void finding_evidence(struct finding *finding,
+                                                            const char *format, ...);
+/* Says of the first few groups "Ranks 1-3 <verb> <label>." */
+void finding_list_groups(struct finding *finding, rank_groups groups, const char *singular,
+                         const char *plural);
+/* Folds in a rank's fate and the ranks that wait for it, so that no later analysis reports them. */
+void finding_absorb(struct inquiry *inquiry, struct finding *finding, int64_t rank,
+                    enum reach reach);
+void finding_finish(const struct inquiry *inquiry, struct finding *finding);
+
+/* Explaining a knot of the wait-for graph. */
+
+struct knot_analysis {
+    bool (*recognises)(const struct inquiry *inquiry, const struct knot *knot);
+    void (*report)(struct inquiry *inquiry, const struct knot *knot);
+};
+
+extern const struct knot_analysis collective_mismatch_analysis, throttling_analysis,
+    unmatched_message_analysis, deadlock_analysis;
+
+/* Adds a finding that absorbs the knot: an error if it is proven, else a warning that says why. */
+struct finding *finding_add_for_knot(struct inquiry *inquiry, enum finding_kind kind,
+                                     const struct knot *knot);
+/* Says what the first few of the knot's principals wait for. */
+void finding_describe_waits(const struct inquiry *inquiry, struct finding *finding,
+                            const struct knot *knot);
+
+/* The other analyses. */
+
+void report_size_mismatches(struct inquiry *inquiry);
+void report_invalid_calls(struct inquiry *inquiry);
+void report_lost_messages(struct inquiry *inquiry);
+void report_deaths(struct inquiry *inquiry);
+void report_leftover_messages(struct inquiry *inquiry);
+void report_starved_pools(struct inquiry *inquiry);
+void report_stragglers(struct inquiry *inquiry);
+
+/* The failed call that aborted a rank, or NULL; and whether a size-mismatch covers a failure. */
+const struct incident *died_of_call(const struct rank *rank);
+bool is_truncation_error(const struct rank *rank, const struct incident *error);
+
+#endif

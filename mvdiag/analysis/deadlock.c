@@ -1,0 +1,134 @@
+/* `deadlock`: a knot for which no other analysis has a better name. */
+#include <string.h>
+
+#include "mvdiag/analysis/analysis.h"
+#include "mvdiag/load/rank_log.h"
+
+static bool is_ending(const struct rank *rank)
+{
+    return rank->phase == PHASE_FINALIZING || rank->phase == PHASE_FINALIZED;
+}
+
+/* " in MPI_Recv" if all the ranks are in that call, else nothing. */
+static const char *common_call(const struct job *job, const rank_list *ranks)
+{
+    const char *call = NULL;
+    vector_for_each (rank, *ranks) {
+        const char *own = words_current_call(job->ranks[*rank]);
+        if (call && strcmp(call, own) != 0)
+            return "";
+        call = own;
+    }
+    return text(" in %s", call);
+}
+
+static const struct edge *first_wildcard(const struct knot *knot)
+{
+    vector_for_each (wait, knot->waits)
+        if ((*wait)->operation->peer == NONE)
+            return *wait;
+    return NULL;
+}
+
+static const char *summary_of(const struct job *job, const struct knot *knot,
+                              const rank_list *ending, const rank_list *others)
+{
+    const rank_list *ranks = &knot->principals;
+    const char *call = common_call(job, ranks);
+    if (ending->count && others->count)
+        return text("%s%s for %s, which %s already called MPI_Finalize.",
+                    ranks_doing(others, "waits", "wait"), common_call(job, others),
+                    ranks_named(ending), ending->count == 1 ? "has" : "have");
+    if ((int64_t)ranks->count == knot->copies && first_wildcard(knot))
+        return text("%s%s for a message from any rank, and no rank is left that could send one.",
+                    ranks_doing(ranks, "waits", "each wait"), call);
+    if ((int64_t)ranks->count == knot->copies)
+        return text("%s%s for %s.", ranks_doing(ranks, "waits", "wait"), call,
+                    ranks->count == 1 ? "itself" : "themselves");
+    if (ranks->count == 2 && *call)
+        return text("%s%s for the other.", ranks_doing(ranks, "", "each wait"), call);
+    if (ranks->count == 2)
+        return text("Rank %" PRId64 " waits in %s for rank %" PRId64 ", which waits for it in %s.",
+                    ranks->items[0], words_current_call(job->ranks[ranks->items[0]]),
+                    ranks->items[1], words_current_call(job->ranks[ranks->items[1]]));
+    return text("%s%s for one another%s.", ranks_doing(ranks, "", "wait"), call,
+                knot->copies > 1 ? text(", in %s", text_count(knot->copies, "separate cycle"))
+                                 : "");
+}
+
+static const char *eager_limit_of(const struct job *job, const struct edge *send)
+{
+    event_list connections = rank_log_events(job, job->ranks[send->rank], "connection");
+    vector_for_each (connection, connections)
+        if (connection->peer == send->operation->peer && connection->size != NONE)
+            return text(" of %s", text_count(connection->size, "byte"));
+    return "";
+}
+
+/* Gives whether the knot is tied by a send. */
+static bool explain_sends(const struct job *job, struct finding *finding, const struct knot *knot)
+{
+    bool sends = false;
+    vector_for_each (item, knot->waits) {
+        const struct operation *send = (*item)->operation;
+        if (send->kind != OPERATION_SEND || context_is_collective(send->context))
+            continue;
+        sends = true;
+        if (send->protocol == PROTOCOL_RENDEZVOUS && send->peer != (*item)->rank) {
+            finding_evidence(finding,
+                             "A message of %s is over the eager limit%s (MV2_SMP_EAGERSIZE), so "
+                             "its send waits for the receive; a smaller one would not.",
+                             text_count(send->size, "byte"), eager_limit_of(job, *item));
+            break;
+        }
+    }
+    return sends;
+}
+
+static const char *advice_for(const struct knot *knot, bool ending, bool sends)
+{
+    if (ending || ((int64_t)knot->principals.count == knot->copies && first_wildcard(knot)))
+        return "A send or receive has no partner. Check that both sides agree on how many messages "
+               "there are, and that no rank leaves early on an error path.";
+    if ((int64_t)knot->principals.count == knot->copies)
+        return "Check the peer's rank. A rank can talk to itself only with MPI_Sendrecv, or by "
+               "starting one side with MPI_Irecv or MPI_Isend first.";
+    if (sends)
+        return "MPI does not promise to buffer a send. Post the receive first with MPI_Irecv, or "
+               "use MPI_Sendrecv.";
+    return "Each waits for something that another does only later. Reorder the calls on one side, "
+           "or start them without blocking (MPI_Irecv, MPI_Isend) or together (MPI_Sendrecv).";
+}
+
+static void report(struct inquiry *inquiry, const struct knot *knot)
+{
+    const struct job *job = inquiry->job;
+    struct finding *finding = finding_add_for_knot(inquiry, FINDING_DEADLOCK, knot);
+    rank_list ending = {0}, others = {0};
+    vector_for_each (number, knot->principals) {
+        const struct thread *thread = rank_main_thread(job->ranks[*number]);
+        finding_blame(inquiry, finding, *number, thread ? thread->site : NONE);
+        rank_list *side = is_ending(job->ranks[*number]) ? &ending : &others;
+        *vector_add(*side) = *number;
+    }
+    vector_for_each (item, knot->waits) {
+        const struct edge *wait = *item;
+        if (ranks_contain(&knot->principals, wait->rank)) {
+            finding_blame(inquiry, finding, wait->rank, wait->thread->site);
+            finding_blame(inquiry, finding, wait->rank, wait->operation->site);
+        }
+    }
+    finding->summary = summary_of(job, knot, &ending, &others);
+    finding_describe_waits(inquiry, finding, knot);
+    finding->advice = advice_for(knot, ending.count > 0, explain_sends(job, finding, knot));
+    if (knot->certainty == PROVEN)
+        finding_evidence(finding, "Nothing is under way between them, so this will never end.");
+}
+
+static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
+{
+    (void)inquiry, (void)knot;
+    return true;
+}
+
+const struct knot_analysis deadlock_analysis = {recognises, report};

@@ -1,0 +1,47 @@
+/* What the analyses make of a job. This is all that the views see of them. */
+#ifndef MVDIAG_ANALYSIS_DIAGNOSIS_H
+#define MVDIAG_ANALYSIS_DIAGNOSIS_H
+
+#include "mvdiag/model/job.h"
+
+enum severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE };
+
+/* Within one severity, findings are listed in this order. */
+enum finding_kind {
+    FINDING_SIZE_MISMATCH,
+    FINDING_INVALID_CALL,
+    FINDING_RANK_DIED,
+    FINDING_LOST_MESSAGE,
+    FINDING_UNMATCHED_MESSAGE,
+    FINDING_COLLECTIVE_MISMATCH,
+    FINDING_DEADLOCK,
+    FINDING_STRAGGLER,
+    FINDING_EXHAUSTION,
+};
+
+struct citation {
+    int64_t rank;
+    const struct site *site;
+};
+
+struct finding {
+    enum finding_kind kind;
+    enum severity severity;
+    const char *summary, *advice;
+    rank_list ranks;               /* at the cause */
+    rank_list waiting;             /* merely held up by it */
+    VECTOR(struct citation) sites; /* each place once */
+    text_list evidence;
+};
+
+struct diagnosis {
+    VECTOR(struct finding *) findings; /* the root cause first */
+};
+
+struct diagnosis diagnose(const struct job *job);
+bool diagnosis_has_error(const struct diagnosis *diagnosis);
+
+const char *finding_kind_name(enum finding_kind kind);
+const char *severity_name(enum severity severity);
+
+#endif

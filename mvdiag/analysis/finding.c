@@ -1,0 +1,172 @@
+/* The parts that findings have in common. */
+#include <string.h>
+
+#include "mvdiag/analysis/analysis.h"
+
+struct finding *finding_add(struct inquiry *inquiry, enum finding_kind kind, enum severity severity)
+{
+    struct finding *finding = allocate(1, sizeof *finding);
+    finding->kind = kind;
+    finding->severity = severity;
+    *vector_add(inquiry->diagnosis.findings) = finding;
+    return finding;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_place(const struct site *a, const struct site *b)
+{
+    if (!same_text(a->call, b->call))
+        return false;
+    if (a->file && a->line > 0)
+        return a->line == b->line && same_text(a->file, b->file);
+    return a->offset == b->offset && same_text(a->module, b->module);
+}
+
+void finding_cite(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
+                  int64_t site_id)
+{
+    const struct site *site = rank_site(inquiry->job->ranks[rank], site_id);
+    if (!site)
+        return;
+    vector_for_each (citation, finding->sites)
+        if (same_place(citation->site, site))
+            return;
+    *vector_add(finding->sites) = (struct citation){rank, site};
+}
+
+void finding_blame(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
+                   int64_t site)
+{
+    *vector_add(finding->ranks) = rank;
+    finding_cite(inquiry, finding, rank, site);
+}
+
+void finding_evidence(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *sentence = text_from_arguments(format, arguments);
+    va_end(arguments);
+    *vector_add(finding->evidence) = sentence;
+}
+
+void finding_list_groups(struct finding *finding, rank_groups groups, const char *singular,
+                         const char *plural)
+{
+    size_t shown = 0;
+    vector_for_each (group, groups)
+        if (shown++ < EXAMPLES_SHOWN)
+            finding_evidence(finding, "%s %s.", ranks_doing(&group->ranks, singular, plural),
+                             group->label);
+    if (groups.count > EXAMPLES_SHOWN)
+        finding_evidence(finding, "Not listed: %s of ranks.",
+                         text_count((int64_t)groups.count - EXAMPLES_SHOWN, "more group"));
+}
+
+void finding_absorb(struct inquiry *inquiry, struct finding *finding, int64_t rank,
+                    enum reach reach)
+{
+    wait_graph_explain(inquiry->graph, rank, reach, &finding->waiting);
+}
+
+void finding_finish(const struct inquiry *inquiry, struct finding *finding)
+{
+    ranks_tidy(&finding->ranks);
+    ranks_tidy(&finding->waiting);
+    rank_list waiting = {0};
+    tally places = {0};
+    vector_for_each (number, finding->waiting) {
+        const struct rank *rank = inquiry->job->ranks[*number];
+        if (ranks_contain(&finding->ranks, *number) || !rank_is_stalled(rank))
+            continue;
+        *vector_add(waiting) = *number;
+        tally_add(&places, words_current_site(rank), *number);
+    }
+    finding->waiting = waiting;
+    finding_list_groups(finding, tally_groups(&places), "only waits, in", "only wait, in");
+}
+
+static const char *doubt_about(const struct rank *rank)
+{
+    const char *others = NULL;
+    int count = 0;
+    vector_for_each (thread, rank->threads) {
+        if (thread->state == THREAD_POLLING)
+            return text("polling in %s, and might give up", words_site(rank, thread->site));
+        if (thread->state != THREAD_OUTSIDE || count++ >= EXAMPLES_SHOWN)
+            continue;
+        const char *name = thread->name ? text("'%s'", thread->name) : "one with no name";
+        others = others ? text("%s, %s", others, name) : name;
+    }
+    if (!others || rank->thread_level != LEVEL_MULTIPLE)
+        return NULL;
+    return text("at MPI_THREAD_MULTIPLE, and another thread (%s%s) might yet call MPI", others,
+                count > EXAMPLES_SHOWN ? ", ..." : "");
+}
+
+struct finding *finding_add_for_knot(struct inquiry *inquiry, enum finding_kind kind,
+                                     const struct knot *knot)
+{
+    struct finding *finding =
+        finding_add(inquiry, kind, knot->certainty == PROVEN ? SEVERITY_ERROR : SEVERITY_WARNING);
+    tally doubts = {0};
+    vector_for_each (number, knot->ranks) {
+        finding_absorb(inquiry, finding, *number, REACH_STUCK);
+        const char *doubt = doubt_about(inquiry->job->ranks[*number]);
+        if (doubt && knot->certainty != PROVEN)
+            tally_add(&doubts, text("%s, so this is not proven", doubt), *number);
+    }
+    finding_list_groups(finding, tally_groups(&doubts), "is", "are");
+    return finding;
+}
+
+static const char *object_of_wait(const struct rank *rank, const struct operation *operation)
+{
+    const char *peer = operation->peer == rank->rank ? "itself" : words_peer(operation->peer);
+    if (context_is_collective(operation->context))
+        return text("the other ranks of %s", words_communicator(rank, operation->context));
+    const char *envelope = words_envelope(rank, operation->tag, operation->context);
+    if (operation->kind == OPERATION_SEND)
+        return text("%s to receive %s %s", peer, text_count(operation->size, "byte"), envelope);
+    return text("a message from %s %s", peer, envelope);
+}
+
+static void describe_wait(struct finding *finding, const struct rank *rank, const struct edge *edge,
+                          size_t others)
+{
+    const struct operation *operation = edge->operation;
+    const char *begun = "", *rest = "";
+    if (operation->site != edge->thread->site && rank_site(rank, operation->site))
+        begun = text(" (%s)", words_site(rank, operation->site));
+    if (others && !context_is_collective(operation->context))
+        rest = text(", %s for %s", edge->thread->wait_mode == WAIT_ANY ? "or" : "and",
+                    text_count((int64_t)others, "more operation"));
+    finding_evidence(finding, "Rank %" PRId64 " waits in %s for %s%s%s.", rank->rank,
+                     words_site(rank, edge->thread->site), object_of_wait(rank, operation), begun,
+                     rest);
+}
+
+void finding_describe_waits(const struct inquiry *inquiry, struct finding *finding,
+                            const struct knot *knot)
+{
+    size_t shown = 0;
+    vector_for_each (number, knot->principals) {
+        if (shown++ == EXAMPLES_SHOWN) {
+            finding_evidence(
+                finding, "Not listed: the waits of %s.",
+                text_count((int64_t)knot->principals.count - EXAMPLES_SHOWN, "more rank"));
+            return;
+        }
+        const struct edge *first = NULL;
+        size_t count = 0;
+        vector_for_each (edge, knot->waits)
+            if ((*edge)->rank == *number && count++ == 0)
+                first = *edge;
+        if (first)
+            describe_wait(finding, inquiry->job->ranks[*number], first, count - 1);
+    }
+}

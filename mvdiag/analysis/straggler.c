@@ -1,0 +1,72 @@
+/* `straggler`: others wait for a rank that is outside MPI, or stopped. It is never an error. */
+#include "mvdiag/analysis/analysis.h"
+
+/* A wait of this length deserves a warning. */
+#define LONG_WAIT (60 * SECOND)
+
+static bool is_outside(const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    return thread && thread->state == THREAD_OUTSIDE && rank->phase != PHASE_FINALIZED;
+}
+
+static int64_t longest_wait(const struct job *job, const rank_list *ranks)
+{
+    int64_t longest = 0;
+    vector_for_each (number, *ranks) {
+        const struct rank *rank = job->ranks[*number];
+        const struct thread *thread = rank_is_stalled(rank) ? rank_main_thread(rank) : NULL;
+        if (thread && thread->stalled_since != NONE && !rank->stopped)
+            longest = larger(longest, (rank->ended_at == NONE ? rank->known_at : rank->ended_at) -
+                                          thread->stalled_since);
+    }
+    return longest;
+}
+
+static void report(struct inquiry *inquiry, const rank_list *ranks, bool stopped)
+{
+    const struct job *job = inquiry->job;
+    if (ranks->count == 0)
+        return;
+    struct finding *finding = finding_add(inquiry, FINDING_STRAGGLER, SEVERITY_NOTE);
+    tally places = {0};
+    vector_for_each (number, *ranks) {
+        const struct thread *thread = rank_main_thread(job->ranks[*number]);
+        finding_blame(inquiry, finding, *number, thread ? thread->site : NONE);
+        finding_absorb(inquiry, finding, *number, REACH_ALL);
+        tally_add(&places, words_current_site(job->ranks[*number]), *number);
+    }
+    bool running = job->state == JOB_RUNNING;
+    finding->summary =
+        text("%s %s, and others %s for %s.",
+             running ? ranks_doing(ranks, "is", "are") : ranks_doing(ranks, "was", "were"),
+             stopped ? "stopped by a signal or a debugger" : "outside MPI",
+             running ? "wait" : "were waiting", ranks->count == 1 ? "it" : "them");
+    finding_list_groups(finding, tally_groups(&places), "last called", "last called");
+    const struct rank *first = job->ranks[ranks->items[0]];
+    finding_evidence(finding, "Rank %" PRId64 " is process %" PRId64 " on %s.", first->rank,
+                     first->pid, first->host);
+    int64_t waited = longest_wait(job, &finding->waiting);
+    finding_evidence(finding, "The longest wait has lasted %s.", text_duration(waited));
+    if (stopped || waited >= LONG_WAIT)
+        finding->severity = SEVERITY_WARNING;
+    finding->advice = stopped ? "Continue it (kill -CONT), or detach the debugger."
+                              : "This is no deadlock: the others go on when it calls MPI again. If "
+                                "it takes too long, look at what it does after that call.";
+}
+
+void report_stragglers(struct inquiry *inquiry)
+{
+    rank_list stopped = {0}, outside = {0};
+    vector_for_each (log, inquiry->job->logs) {
+        const struct rank *rank = *log;
+        if (rank->stale || wait_graph_is_explained(inquiry->graph, rank->rank) ||
+            !(rank->stopped || is_outside(rank)) ||
+            !wait_graph_is_awaited(inquiry->graph, rank->rank))
+            continue;
+        rank_list *list = rank->stopped ? &stopped : &outside;
+        *vector_add(*list) = rank->rank;
+    }
+    report(inquiry, &stopped, true);
+    report(inquiry, &outside, false);
+}

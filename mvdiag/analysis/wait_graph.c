@@ -1,0 +1,320 @@
+#include "mvdiag/analysis/wait_graph.h"
+
+#include <search.h>
+
+/* Communicators that share a context have no member in common, so the first tells them apart. */
+struct communicator_node {
+    int64_t context, first_peer, node;
+};
+
+struct builder {
+    struct wait_graph *graph;
+    const loss_list *losses;
+    void *communicator_nodes; /* a tsearch tree */
+    rank_list *unsettled;     /* by rank: senders whose ledger does not agree with its own */
+    rank_list *lost_from;     /* by rank: senders of messages to it that were lost */
+};
+
+typedef VECTOR(int64_t) node_list;
+
+static int64_t add_node(struct wait_graph *graph, bool needs_all)
+{
+    vector_add(graph->nodes)->needs_all = needs_all;
+    return (int64_t)graph->nodes.count - 1;
+}
+
+static struct edge *add_edge(struct wait_graph *graph, int64_t from, int64_t to, enum hold hold)
+{
+    struct node *nodes = graph->nodes.items;
+    struct edge *edge = allocate(1, sizeof *edge);
+    *edge = (struct edge){from, to, hold, .next_out = nodes[from].out, .rank = NONE};
+    nodes[from].out = edge;
+    if (to != NONE) {
+        edge->next_in = nodes[to].in;
+        nodes[to].in = edge;
+    }
+    return edge;
+}
+
+/* It will send nothing more, and its log holds its final ledger. */
+static bool has_finalized(const struct rank *rank)
+{
+    return rank && !rank->stale && rank->phase == PHASE_FINALIZED &&
+           (rank->confirmed == 1 || rank->alive == 0);
+}
+
+static bool is_at_rest(const struct rank *rank)
+{
+    return rank_is_stalled(rank) || has_finalized(rank);
+}
+
+static int compare_communicator_nodes(const void *first, const void *second)
+{
+    const struct communicator_node *a = first, *b = second;
+    int order = compare_numbers(a->context, b->context);
+    return order ? order : compare_numbers(a->first_peer, b->first_peer);
+}
+
+static int64_t node_for_members(struct builder *builder, member_span peers)
+{
+    struct communicator_node *key = allocate(1, sizeof *key);
+    *key = (struct communicator_node){peers.items->context, peers.items->first_peer, NONE};
+    struct communicator_node **found =
+        tsearch(key, &builder->communicator_nodes, compare_communicator_nodes);
+    if (!found)
+        out_of_memory();
+    if (*found != key)
+        return (*found)->node;
+    key->node = add_node(builder->graph, false);
+    vector_for_each (member, peers)
+        for (int64_t index = 0; index < member->count; index++)
+            add_edge(builder->graph, key->node, member->first_peer + index * member->stride,
+                     HOLD_FIRM);
+    return key->node;
+}
+
+static bool any_member(member_span peers, const rank_list *ranks)
+{
+    vector_for_each (rank, *ranks)
+        if (span_contains(peers, *rank))
+            return true;
+    return false;
+}
+
+static struct edge *add_wildcard(struct builder *builder, int64_t group, const struct rank *rank,
+                                 const struct operation *operation)
+{
+    member_span peers = rank_peers(rank, operation->context);
+    if (peers.count == 0)
+        return add_edge(builder->graph, group, NONE, HOLD_OPEN);
+    if (any_member(peers, &builder->lost_from[rank->rank]))
+        return add_edge(builder->graph, group, NONE, HOLD_LOST);
+    return add_edge(builder->graph, group, node_for_members(builder, peers),
+                    any_member(peers, &builder->unsettled[rank->rank]) ? HOLD_OPEN : HOLD_FIRM);
+}
+
+static enum hold hold_of(const struct builder *builder, const struct rank *rank,
+                         const struct operation *operation)
+{
+    const loss_list *losses = builder->losses;
+    const struct rank *peer = builder->graph->job->ranks[operation->peer];
+    /* Every other stage needs only that the peer is inside MPI, as one that is stuck would be. */
+    if (operation->stage != STAGE_UNMATCHED)
+        return HOLD_OPEN;
+    if (operation->kind == OPERATION_SEND ? losses_between(losses, rank->rank, operation->peer)
+                                          : losses_between(losses, operation->peer, rank->rank))
+        return HOLD_LOST;
+    if (!is_at_rest(peer) || !ledger_is_settled(losses, peer, rank))
+        return HOLD_OPEN;
+    return has_finalized(peer) || ledger_is_settled(losses, rank, peer) ? HOLD_FIRM : HOLD_OPEN;
+}
+
+static void add_operation(struct builder *builder, int64_t group, const struct rank *rank,
+                          const struct thread *thread, const struct operation *operation)
+{
+    bool receives = operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_PROBE;
+    struct edge *edge;
+    if (receives && operation->peer == NONE && operation->stage == STAGE_UNMATCHED) {
+        edge = add_wildcard(builder, group, rank, operation);
+    } else if ((receives || operation->kind == OPERATION_SEND) && operation->peer != NONE) {
+        enum hold hold = hold_of(builder, rank, operation);
+        edge = add_edge(builder->graph, group, hold == HOLD_LOST ? NONE : operation->peer, hold);
+    } else {
+        return;
+    }
+    edge->rank = rank->rank;
+    edge->thread = thread;
+    edge->operation = operation;
+}
+
+/* Awaited operations come first in a snapshot, so some were left out only if the last is one. */
+static bool waits_are_complete(const struct rank *rank)
+{
+    return rank->operations_omitted == 0 ||
+           (rank->operations.count &&
+            rank->operations.items[rank->operations.count - 1].thread == NONE);
+}
+
+static void add_thread(struct builder *builder, const struct rank *rank,
+                       const struct thread *thread)
+{
+    struct wait_graph *graph = builder->graph;
+    int64_t node = add_node(graph, thread->wait_mode == WAIT_ALL), group = NONE, number = NONE;
+    add_edge(graph, rank->rank, node, HOLD_FIRM);
+    vector_for_each (operation, rank->operations) {
+        if (operation->thread != thread->id)
+            continue;
+        if (group == NONE || operation->wait_group != number) {
+            number = operation->wait_group;
+            group = add_node(graph, true);
+            add_edge(graph, node, group, HOLD_FIRM);
+        }
+        add_operation(builder, group, rank, thread, operation);
+    }
+    if (group == NONE || !waits_are_complete(rank))
+        add_edge(graph, node, NONE, HOLD_OPEN);
+}
+
+static bool is_free(const struct rank *rank, enum certainty certainty)
+{
+    if (!is_at_rest(rank))
+        return true;
+    if (certainty == LIKELY || has_finalized(rank))
+        return false;
+    vector_for_each (thread, rank->threads)
+        if (thread->state == THREAD_POLLING ||
+            (thread->state == THREAD_OUTSIDE && rank->thread_level == LEVEL_MULTIPLE))
+            return true;
+    return false;
+}
+
+/* How many more of a node's targets must be released before it is. */
+static int64_t needs_of(const struct node *node)
+{
+    int64_t held = 0, open = 0;
+    for (const struct edge *edge = node->out; edge; edge = edge->next_out)
+        ++*(edge->hold == HOLD_OPEN ? &open : &held);
+    return node->needs_all ? held : open == 0;
+}
+
+static void release(struct wait_graph *graph, enum certainty certainty)
+{
+    int64_t *needs = allocate(graph->nodes.count, sizeof *needs);
+    node_list released = {0};
+    for (int64_t index = 0; index < (int64_t)graph->nodes.count; index++) {
+        bool free = index < graph->job->size && is_free(graph->job->ranks[index], certainty);
+        needs[index] = free ? 0 : needs_of(&graph->nodes.items[index]);
+        graph->nodes.items[index].stuck[certainty] = true;
+        if (needs[index] == 0)
+            *vector_add(released) = index;
+    }
+    for (size_t next = 0; next < released.count; next++) {
+        struct node *node = &graph->nodes.items[released.items[next]];
+        node->stuck[certainty] = false;
+        for (const struct edge *edge = node->in; edge; edge = edge->next_in)
+            if (edge->hold == HOLD_FIRM && --needs[edge->from] == 0)
+                *vector_add(released) = edge->from;
+    }
+}
+
+static bool awaits_wildcard(const struct rank *rank)
+{
+    vector_for_each (operation, rank->operations)
+        if (operation->thread != NONE && operation->peer == NONE &&
+            (operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_PROBE))
+            return rank_is_stalled(rank);
+    return false;
+}
+
+static int64_t posted_of(const struct ledger *ledger)
+{
+    return ledger->posted;
+}
+
+static void note_unsettled(const struct rank *sender, const struct rank *receiver, void *data)
+{
+    rank_list *unsettled = data;
+    *vector_add(unsettled[receiver->rank]) = sender->rank;
+}
+
+static void keep(void *key)
+{
+    (void)key;
+}
+
+struct wait_graph *wait_graph_build(const struct job *job, const loss_list *losses)
+{
+    struct wait_graph *graph = allocate(1, sizeof *graph);
+    struct builder builder = {
+        .graph = graph,
+        .losses = losses,
+        .unsettled = allocate((size_t)job->size, sizeof(rank_list)),
+        .lost_from = allocate((size_t)job->size, sizeof(rank_list)),
+    };
+    graph->job = job;
+    vector_for_each (loss, *losses)
+        *vector_add(builder.lost_from[loss->receiver]) = loss->sender;
+    ledger_audit(job, &(struct ledger_audit){is_at_rest, awaits_wildcard, posted_of, note_unsettled,
+                                             builder.unsettled});
+
+    for (int64_t rank = 0; rank < job->size; rank++)
+        add_node(graph, false);
+    vector_for_each (log, job->logs) {
+        if (!rank_is_stalled(*log))
+            continue;
+        vector_for_each (thread, (*log)->threads)
+            if (thread_is_stalled(thread))
+                add_thread(&builder, *log, thread);
+    }
+    tdestroy(builder.communicator_nodes, keep);
+    release(graph, PROVEN);
+    release(graph, LIKELY);
+    return graph;
+}
+
+void wait_graph_explain(struct wait_graph *graph, int64_t start, enum reach reach, rank_list *ranks)
+{
+    struct node *nodes = graph->nodes.items;
+    if (nodes[start].explained)
+        return;
+    node_list reached = {0};
+    *vector_add(reached) = start;
+    nodes[start].explained = true;
+    for (size_t next = 0; next < reached.count; next++) {
+        int64_t index = reached.items[next];
+        if (index < graph->job->size)
+            *vector_add(*ranks) = index;
+        for (const struct edge *edge = nodes[index].in; edge; edge = edge->next_in) {
+            struct node *waiter = &nodes[edge->from];
+            bool follows = reach == REACH_STUCK ? edge->hold == HOLD_FIRM && waiter->stuck[LIKELY]
+                                                : !waiter->stuck[LIKELY];
+            if (follows && !waiter->explained) {
+                waiter->explained = true;
+                *vector_add(reached) = edge->from;
+            }
+        }
+    }
+}
+
+edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank)
+{
+    const struct node *nodes = graph->nodes.items;
+    edge_list waits = {0};
+    for (const struct edge *thread = nodes[rank].out; thread; thread = thread->next_out)
+        for (const struct edge *group = nodes[thread->to].out; group; group = group->next_out)
+            for (const struct edge *wait = group->to == NONE ? NULL : nodes[group->to].out; wait;
+                 wait = wait->next_out)
+                *vector_add(waits) = wait;
+    return waits;
+}
+
+void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t receiver,
+                             rank_list *ranks)
+{
+    int64_t ends[] = {sender, receiver};
+    for (size_t end = 0; end < LENGTH_OF(ends); end++) {
+        edge_list waits = wait_graph_waits_of(graph, ends[end]);
+        vector_for_each (item, waits) {
+            const struct edge *wait = *item;
+            int64_t peer = wait->operation->peer;
+            bool at_sender = wait->operation->kind == OPERATION_SEND;
+            if (wait->hold == HOLD_LOST && at_sender == (end == 0) &&
+                (peer == NONE || peer == ends[1 - end]))
+                wait_graph_explain(graph, wait->from, REACH_STUCK, ranks);
+        }
+    }
+}
+
+bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank)
+{
+    const struct node *nodes = graph->nodes.items;
+    for (const struct edge *edge = nodes[rank].in; edge; edge = edge->next_in) {
+        if (edge->operation && !nodes[edge->rank].explained)
+            return true;
+        for (const struct edge *wildcard = edge->operation ? NULL : nodes[edge->from].in; wildcard;
+             wildcard = wildcard->next_in)
+            if (!nodes[wildcard->rank].explained)
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,72 @@
+/*
+ * The AND/OR wait-for graph. A node is released when what it stands for may yet happen:
+ *
+ *   a rank           may make another MPI call   needs any of its stalled threads
+ *   a thread         returns from its call       needs all, or any, of its groups
+ *   a group          completes                   needs all of its operations, which are edges
+ *   a communicator   may send to a wildcard      needs any of its members
+ *
+ * Whatever the logs do not prove to be held up is released from the start, so what is left at the
+ * end can never move. Node n, for n below the job's size, is rank n.
+ */
+#ifndef MVDIAG_ANALYSIS_WAIT_GRAPH_H
+#define MVDIAG_ANALYSIS_WAIT_GRAPH_H
+
+#include "mvdiag/analysis/ledger.h"
+
+/* LIKELY assumes that polling loops never give up and that idle threads never call MPI. */
+enum certainty { PROVEN, LIKELY, CERTAINTIES };
+
+enum hold {
+    HOLD_FIRM, /* only a new call by the target can satisfy it */
+    HOLD_LOST, /* it waits for a lost message, and has no target */
+    HOLD_OPEN, /* it may complete by itself: something is under way, or is not known */
+};
+
+struct edge {
+    int64_t from, to; /* `to` may be NONE */
+    enum hold hold;
+    struct edge *next_out, *next_in;
+    /* If it stands for an operation: */
+    int64_t rank;
+    const struct thread *thread;
+    const struct operation *operation;
+};
+
+struct node {
+    struct edge *out, *in;
+    bool needs_all;
+    bool stuck[CERTAINTIES];
+    bool explained; /* a finding accounts for it */
+};
+
+struct wait_graph {
+    const struct job *job;
+    VECTOR(struct node) nodes;
+};
+
+struct wait_graph *wait_graph_build(const struct job *job, const loss_list *losses);
+
+enum reach {
+    REACH_STUCK, /* only those that can never move */
+    REACH_ALL,   /* all that are waiting now */
+};
+
+/* Marks a node and those that wait for it as explained, and adds the new ranks among them. */
+void wait_graph_explain(struct wait_graph *graph, int64_t node, enum reach reach, rank_list *ranks);
+/* The same for all that waits for a message lost on its way from `sender` to `receiver`. */
+void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t receiver,
+                             rank_list *ranks);
+
+/* The operations for which a rank's threads wait. */
+typedef VECTOR(const struct edge *) edge_list;
+edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank);
+/* Those, of ranks not yet explained, that wait for this rank by name or by a wildcard. */
+bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank);
+
+static inline bool wait_graph_is_explained(const struct wait_graph *graph, int64_t rank)
+{
+    return graph->nodes.items[rank].explained;
+}
+
+#endif

@@ -1,0 +1,186 @@
+#include "mvdiag/load/database.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tracing/schema.h"
+
+enum { LONGEST_VALUE = 1 << 16 };
+
+static void fail(struct database *database, const char *problem)
+{
+    if (!database->problem)
+        database->problem = problem;
+}
+
+static void fail_as_sqlite_says(struct database *database)
+{
+    int code = sqlite3_errcode(database->handle);
+    if (code == SQLITE_NOMEM)
+        out_of_memory();
+    else if (code == SQLITE_NOTADB)
+        fail(database, "is not an mvdiag log");
+    else if (code == SQLITE_CANTOPEN)
+        fail(database,
+             text("cannot be read (%s)", strerror(sqlite3_system_errno(database->handle))));
+    else
+        fail(database, text("is truncated or damaged (%s)",
+                            text_made_safe(sqlite3_errmsg(database->handle))));
+}
+
+/* A view that poses as one of our tables could compute for ever. */
+static int refuse_views(void *unused, int action, const char *first, const char *second,
+                        const char *schema, const char *view)
+{
+    (void)unused, (void)action, (void)first, (void)second, (void)schema;
+    return view ? SQLITE_DENY : SQLITE_OK;
+}
+
+static const char *immutable_uri(const char *path)
+{
+    char *escaped = allocate(strlen(path) + 1, strlen("%00")), *end = escaped;
+    for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
+        end += sprintf(end, isalnum(*byte) ? "%c" : "%%%02x", *byte);
+    return text("file:%s?immutable=1", escaped);
+}
+
+static int64_t read_pragma(struct database *database, const char *query)
+{
+    sqlite3_stmt *statement = NULL;
+    int64_t value = 0;
+    if (sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW)
+        value = sqlite3_column_int64(statement, 0);
+    else
+        fail_as_sqlite_says(database);
+    sqlite3_finalize(statement);
+    return value;
+}
+
+static void check_header(struct database *database, int64_t file_size)
+{
+    int64_t application = read_pragma(database, "PRAGMA application_id");
+    int64_t format = read_pragma(database, "PRAGMA user_version");
+    int64_t page_size = read_pragma(database, "PRAGMA page_size");
+    if (application != LOG_APPLICATION_ID || format < 1) {
+        fail(database, "is not an mvdiag log");
+    } else if (format > LOG_FORMAT) {
+        database->too_new = true;
+        database->problem = text("has log format %" PRId64 ", and this mvdiag reads formats up to "
+                                 "%d; use the mvdiag that came with the job's library",
+                                 format, LOG_FORMAT);
+    } else if (page_size > 0 && file_size % page_size != 0) {
+        /* SQLite would fill the rest of the last page with zeros. */
+        fail(database, "is truncated");
+    }
+}
+
+void database_open(struct database *database, const char *path)
+{
+    struct stat status;
+    *database = (struct database){.job_size = NUMBER_MAX};
+    if (stat(path, &status) != 0) {
+        fail(database, text("cannot be read (%s)", strerror(errno)));
+    } else if (!S_ISREG(status.st_mode)) {
+        fail(database, "is not a regular file");
+    } else if (status.st_size == 0) {
+        fail(database, "is empty");
+    } else if (sqlite3_open_v2(immutable_uri(path), &database->handle,
+                               SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) != SQLITE_OK) {
+        fail_as_sqlite_says(database);
+    } else {
+        sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);
+        sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+        sqlite3_set_authorizer(database->handle, refuse_views, NULL);
+        check_header(database, status.st_size);
+    }
+}
+
+void database_close(struct database *database)
+{
+    sqlite3_close(database->handle);
+    database->handle = NULL;
+}
+
+static int index_of_word(const struct column *column, const char *word)
+{
+    for (size_t index = 0; word && index < column->word_count; index++)
+        if (column->words[index] && strcmp(column->words[index], word) == 0)
+            return (int)index;
+    return 0;
+}
+
+static int64_t read_number(struct database *database, const struct column *column,
+                           sqlite3_stmt *statement, int index)
+{
+    int type = sqlite3_column_type(statement, index);
+    int64_t value = sqlite3_column_int64(statement, index);
+    if (column->type == COLUMN_RAW)
+        return value;
+    if (type == SQLITE_NULL || value < 0)
+        return NONE;
+    if (type == SQLITE_INTEGER &&
+        value < (column->type == COLUMN_PEER ? database->job_size : NUMBER_MAX))
+        return value;
+    fail(database, text("is damaged (an impossible value in the column %s)", column->name));
+    return NONE;
+}
+
+static void read_row(struct database *database, const struct table *table, sqlite3_stmt *statement,
+                     char *row)
+{
+    for (int index = 0; table->columns[index].name; index++) {
+        const struct column *column = &table->columns[index];
+        void *field = row + column->offset;
+        if (column->type == COLUMN_WORD) {
+            *(int *)field =
+                index_of_word(column, (const char *)sqlite3_column_text(statement, index));
+        } else if (column->type == COLUMN_TEXT || column->type == COLUMN_NAME) {
+            const char *bytes = (const char *)sqlite3_column_text(statement, index);
+            const char *absent = column->type == COLUMN_NAME ? "" : NULL;
+            *(const char **)field = bytes ? text_made_safe(bytes) : absent;
+        } else {
+            *(int64_t *)field = read_number(database, column, statement, index);
+        }
+    }
+}
+
+static sqlite3_stmt *select_from(struct database *database, const struct table *table)
+{
+    sqlite3_str *builder = sqlite3_str_new(database->handle);
+    for (const struct column *column = table->columns; column->name; column++)
+        sqlite3_str_appendf(builder, "%s [%s]", column == table->columns ? "SELECT" : ",",
+                            column->name);
+    sqlite3_str_appendf(builder, " FROM %s", table->source);
+    char *query = sqlite3_str_finish(builder);
+    if (!query)
+        out_of_memory();
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) != SQLITE_OK)
+        fail_as_sqlite_says(database);
+    sqlite3_free(query);
+    return statement;
+}
+
+void *database_rows(struct database *database, const struct table *table, const char *parameter,
+                    void *items, size_t *count)
+{
+    sqlite3_stmt *statement = database->problem ? NULL : select_from(database, table);
+    if (!statement)
+        return items;
+    if (parameter)
+        sqlite3_bind_text(statement, 1, parameter, -1, SQLITE_STATIC);
+    int result;
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
+        items = vector_make_room(items, *count, table->row_size);
+        read_row(database, table, statement, (char *)items + (*count)++ * table->row_size);
+    }
+    if (result != SQLITE_DONE)
+        fail_as_sqlite_says(database);
+    sqlite3_finalize(statement);
+    return items;
+}

@@ -1,0 +1,122 @@
+#include "mvdiag/load/folder.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "mvdiag/load/rank_log.h"
+#include "tracing/schema.h"
+
+/* Steps over a prefix and the unpadded number after it; gives NONE if they are not there. */
+static int64_t take_number(const char **name, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if (strncmp(*name, prefix, length) != 0)
+        return NONE;
+    const char *digits = *name + length;
+    if (!isdigit((unsigned char)digits[0]) ||
+        (digits[0] == '0' && isdigit((unsigned char)digits[1])))
+        return NONE;
+    char *end;
+    int64_t number = strtoll(digits, &end, 10);
+    if (number > INT32_MAX)
+        return NONE;
+    *name = end;
+    return number;
+}
+
+static void list_file(struct listing *listing, const char *name)
+{
+    int64_t rank = take_number(&name, "rank-");
+    int64_t other = take_number(&name, rank == NONE ? "node-" : ".history-");
+    if (strcmp(name, ".db") != 0)
+        return;
+    if (rank != NONE && other != NONE)
+        *vector_add(listing->history) = (struct history_file){rank, other};
+    else if (rank != NONE)
+        *vector_add(listing->ranks) = rank;
+    else if (other != NONE)
+        *vector_add(listing->nodes) = other;
+}
+
+static const char *read_names(const char *folder, text_list *names)
+{
+    DIR *stream = opendir(folder);
+    int error = errno;
+    if (stream) {
+        const struct dirent *entry;
+        while (errno = 0, (entry = readdir(stream)))
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                *vector_add(*names) = text("%s", entry->d_name);
+        error = errno;
+        closedir(stream);
+    }
+    if (!error)
+        return NULL;
+    return text("cannot read the trace folder '%s': %s%s", text_made_safe(folder), strerror(error),
+                error == ENOENT ? "; a job writes logs when it is run with MV2_TRACE=1" : "");
+}
+
+const char *folder_list(const char *folder, struct listing *listing)
+{
+    text_list names = {0};
+    const char *failure = read_names(folder, &names);
+    *listing = (struct listing){0};
+    vector_for_each (name, names)
+        list_file(listing, *name);
+    ranks_tidy(&listing->ranks);
+    ranks_tidy(&listing->nodes);
+    return failure;
+}
+
+/*
+ * When a job began. Its folder's own time moves with every heartbeat, which would put an old hung
+ * job ahead of a new one; it serves only for a job with no readable log.
+ */
+static int64_t start_of(const char *folder, const struct listing *listing)
+{
+    vector_for_each (number, listing->ranks) {
+        struct database database;
+        database_open(&database, text("%s/" LOG_RANK_FILE, folder, (int)*number));
+        const struct rank *rank = rank_log_read_process(&database);
+        database_close(&database);
+        if (rank)
+            return rank->started_at + rank->wall_offset;
+    }
+    struct stat status;
+    if (stat(folder, &status) != 0)
+        return 0;
+    return status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+}
+
+const char *folder_find_job(const char *folder, struct job *job)
+{
+    struct listing listing;
+    const char *failure = folder_list(folder, &listing);
+    job->folder = folder;
+    if (failure || listing.ranks.count > 0)
+        return failure;
+
+    text_list names = {0};
+    failure = read_names(folder, &names);
+    int64_t newest = INT64_MIN;
+    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    vector_for_each (name, names) {
+        const char *path = text("%s%s%s", folder, separator, *name);
+        if (folder_list(path, &listing) || listing.ranks.count == 0)
+            continue;
+        int64_t start = start_of(path, &listing);
+        if (job->jobs_in_folder++ == 0 || start > newest) {
+            newest = start;
+            job->folder = path;
+        }
+    }
+    if (failure || job->jobs_in_folder > 0)
+        return failure;
+    return text("no logs (rank-N.db) in '%s' or the readable folders in it; a job writes them when "
+                "it is run with MV2_TRACE=1",
+                text_made_safe(folder));
+}

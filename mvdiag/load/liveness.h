@@ -1,0 +1,12 @@
+/* Whether a job still runs. No finding's proof depends on this. */
+#ifndef MVDIAG_LOAD_LIVENESS_H
+#define MVDIAG_LOAD_LIVENESS_H
+
+#include "mvdiag/model/job.h"
+
+enum job_state liveness_of(const struct job *job);
+
+/* The present time on a rank's clock, as nearly as this host's calendar can tell. */
+int64_t liveness_now(const struct rank *rank);
+
+#endif

@@ -1,0 +1,170 @@
+#include "mvdiag/load/load.h"
+
+#include <string.h>
+
+#include "mvdiag/load/folder.h"
+#include "mvdiag/load/liveness.h"
+#include "mvdiag/load/rank_log.h"
+#include "mvdiag/load/tables.h"
+#include "tracing/schema.h"
+
+struct loader {
+    struct job *job;
+    struct listing listing;
+    VECTOR(struct heartbeat) heartbeats;
+    VECTOR(int64_t) heartbeat_nodes; /* the file that each came from */
+    VECTOR(struct rank *) candidates;
+    tally rejected; /* the numbers of rank-N.db files, by what is wrong with them */
+    const char *refusal;
+};
+
+static void close_log(struct loader *loader, struct database *database, const char *path)
+{
+    if (database->too_new && !loader->refusal)
+        loader->refusal = text("'%s' %s", text_made_safe(path), database->problem);
+    database_close(database);
+}
+
+static void read_heartbeats(struct loader *loader, int64_t node)
+{
+    struct database database;
+    const char *path = text("%s/" LOG_NODE_FILE, loader->job->folder, (int)node);
+    database_open(&database, path);
+    database_read(&database, &heartbeat_table, NULL, loader->heartbeats);
+    if (database.problem) {
+        loader->heartbeats.count = loader->heartbeat_nodes.count;
+        *vector_add(loader->job->problems) =
+            text(LOG_NODE_FILE " %s.", (int)node, database.problem);
+    }
+    while (loader->heartbeat_nodes.count < loader->heartbeats.count)
+        *vector_add(loader->heartbeat_nodes) = node;
+    close_log(loader, &database, path);
+}
+
+static void read_rank(struct loader *loader, int64_t number)
+{
+    struct database database;
+    const char *path = text("%s/" LOG_RANK_FILE, loader->job->folder, (int)number);
+    database_open(&database, path);
+    struct rank *rank = rank_log_read(&database);
+    if (!rank)
+        tally_add(&loader->rejected, database.problem, number);
+    else if (rank->rank != number)
+        tally_add(&loader->rejected, "holds the log of another rank", number);
+    else
+        *vector_add(loader->candidates) = rank;
+    close_log(loader, &database, path);
+}
+
+/* The job is the one that most logs belong to; in a tie, the one that its folder is named for. */
+static void keep_one_job(struct loader *loader)
+{
+    struct job *job = loader->job;
+    tally identities = {0};
+    for (size_t index = 0; index < loader->candidates.count; index++) {
+        const struct rank *rank = loader->candidates.items[index];
+        tally_add(&identities, text("%" PRId64 " %s", rank->size, rank->job), (int64_t)index);
+    }
+    rank_groups groups = tally_groups(&identities);
+    const char *folder_name = text_made_safe(basename(job->folder));
+    size_t most = 0;
+    vector_for_each (group, groups) {
+        const struct rank *rank = loader->candidates.items[group->ranks.items[0]];
+        if (group->ranks.count > most || strcmp(rank->job, folder_name) == 0) {
+            most = group->ranks.count;
+            job->name = rank->job;
+            job->size = rank->size;
+        }
+    }
+    job->ranks = allocate((size_t)job->size, sizeof *job->ranks);
+    vector_for_each (candidate, loader->candidates) {
+        struct rank *rank = *candidate;
+        if (rank->size == job->size && strcmp(rank->job, job->name) == 0)
+            *vector_add(job->logs) = job->ranks[rank->rank] = rank;
+        else
+            tally_add(&loader->rejected,
+                      text("belongs to another job (%s, of %s)", rank->job,
+                           text_count(rank->size, "rank")),
+                      rank->rank);
+    }
+}
+
+static void name_rejected_logs(struct loader *loader)
+{
+    rank_groups groups = tally_groups(&loader->rejected);
+    vector_for_each (group, groups) {
+        const char *numbers = ranks_as_ranges(&group->ranks);
+        *vector_add(loader->job->problems) =
+            group->ranks.count == 1 ? text("rank-%s.db %s.", numbers, group->label)
+                                    : text("Each rank-N.db for N = %s %s.", numbers, group->label);
+    }
+}
+
+static void apply_heartbeat(struct rank *rank, const struct heartbeat *heartbeat)
+{
+    rank->stale = heartbeat->generation > rank->generation;
+    if (heartbeat->generation != rank->generation)
+        return;
+    rank->known_at = larger(rank->known_at, heartbeat->time);
+    rank->drained_at = larger(rank->drained_at, heartbeat->drained_at);
+    rank->stopped = heartbeat->run_state == RUN_STOPPED;
+    rank->unwatched = heartbeat->final == 1;
+}
+
+static struct rank *rank_numbered(const struct job *job, int64_t number)
+{
+    return number >= 0 && number < job->size ? job->ranks[number] : NULL;
+}
+
+static void attach_side_files(struct loader *loader)
+{
+    struct job *job = loader->job;
+    for (size_t index = 0; index < loader->heartbeats.count; index++) {
+        const struct heartbeat *heartbeat = &loader->heartbeats.items[index];
+        struct rank *rank = rank_numbered(job, heartbeat->rank);
+        if (!rank || rank->node != loader->heartbeat_nodes.items[index])
+            continue;
+        apply_heartbeat(rank, heartbeat);
+        if (rank->stale)
+            tally_add(&loader->rejected, "is older than its host's heartbeat says", rank->rank);
+    }
+    vector_for_each (file, loader->listing.history) {
+        struct rank *rank = rank_numbered(job, file->rank);
+        if (rank)
+            *vector_add(rank->history) = file->part;
+    }
+}
+
+const char *load_job(const char *folder, struct job *job)
+{
+    struct loader loader = {.job = job};
+    *job = (struct job){0};
+    const char *failure = folder_find_job(folder, job);
+    if (!failure)
+        failure = folder_list(job->folder, &loader.listing);
+    if (failure)
+        return failure;
+
+    /* Heartbeats first: then a log that is behind its heartbeat is stale, and not just racing. */
+    vector_for_each (node, loader.listing.nodes)
+        read_heartbeats(&loader, *node);
+    vector_for_each (number, loader.listing.ranks)
+        read_rank(&loader, *number);
+    if (loader.refusal)
+        return loader.refusal;
+    if (loader.candidates.count == 0) {
+        name_rejected_logs(&loader);
+        return text("no usable log in '%s': %s", text_made_safe(job->folder),
+                    job->problems.count ? job->problems.items[job->problems.count - 1]
+                                        : "they have been removed.");
+    }
+
+    keep_one_job(&loader);
+    attach_side_files(&loader);
+    for (int64_t number = 0; number < job->size; number++)
+        if (!ranks_contain(&loader.listing.ranks, number))
+            tally_add(&loader.rejected, "is missing", number);
+    name_rejected_logs(&loader);
+    job->state = liveness_of(job);
+    return NULL;
+}

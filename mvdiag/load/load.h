@@ -1,0 +1,13 @@
+/* From a folder to the model of a job. */
+#ifndef MVDIAG_LOAD_LOAD_H
+#define MVDIAG_LOAD_LOAD_H
+
+#include "mvdiag/model/job.h"
+
+/*
+ * Loads a job's folder, or the newest job in a folder of jobs. Logs that cannot be used are named
+ * in the job's problems. Gives NULL, or a sentence saying why nothing can be analysed.
+ */
+const char *load_job(const char *folder, struct job *job);
+
+#endif

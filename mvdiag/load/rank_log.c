@@ -1,0 +1,101 @@
+#include "mvdiag/load/rank_log.h"
+
+#include <string.h>
+
+#include "mvdiag/load/tables.h"
+#include "tracing/schema.h"
+
+enum { LARGEST_JOB = 1 << 24 };
+
+struct rank *rank_log_read_process(struct database *database)
+{
+    VECTOR(struct rank) rows = {0};
+    database_read(database, &process_table, NULL, rows);
+    if (database->problem)
+        return NULL;
+    struct rank *rank = rows.items;
+    if (rows.count != 1 || rank->rank == NONE || rank->rank >= rank->size ||
+        rank->size > LARGEST_JOB || rank->wall_offset > INT64_MAX - NUMBER_MAX ||
+        rank->wall_offset < -NUMBER_MAX) {
+        database->problem = "is damaged (it does not describe one rank of a job)";
+        return NULL;
+    }
+    database->job_size = rank->size;
+    rank->known_at = rank->observed_at;
+    return rank;
+}
+
+static bool ledger_is_sound(const struct rank *rank)
+{
+    int64_t previous = NONE;
+    vector_for_each (range, rank->ledger) {
+        if (range->first_peer <= previous || range->last_peer < range->first_peer ||
+            range->sent == NONE || range->arrived == NONE || range->missing == NONE)
+            return false;
+        previous = range->last_peer;
+    }
+    return true;
+}
+
+static bool members_are_sound(const struct rank *rank)
+{
+    vector_for_each (member, rank->members) {
+        if (member->first_peer == NONE || member->count < 1 || member->count > rank->size ||
+            member->stride < -rank->size || member->stride > rank->size)
+            return false;
+        int64_t last = member->first_peer + (member->count - 1) * member->stride;
+        if (last < 0 || last >= rank->size)
+            return false;
+    }
+    return true;
+}
+
+struct rank *rank_log_read(struct database *database)
+{
+    struct rank *rank = rank_log_read_process(database);
+    if (!rank)
+        return NULL;
+    database_read(database, &site_table, NULL, rank->sites);
+    database_read(database, &thread_table, NULL, rank->threads);
+    database_read(database, &frame_table, NULL, rank->frames);
+    database_read(database, &operation_table, NULL, rank->operations);
+    database_read(database, &ledger_table, NULL, rank->ledger);
+    database_read(database, &communicator_table, NULL, rank->communicators);
+    database_read(database, &member_table, NULL, rank->members);
+    database_read(database, &pool_table, NULL, rank->pools);
+    database_read(database, &incident_table, NULL, rank->incidents);
+    if (!database->problem && !(ledger_is_sound(rank) && members_are_sound(rank)))
+        database->problem = "is damaged (it has an impossible range of peers)";
+    return database->problem ? NULL : rank;
+}
+
+static void read_events(const char *path, const struct rank *rank, const char *kind,
+                        event_list *events)
+{
+    struct database database;
+    database_open(&database, path);
+    const struct rank *owner = rank_log_read_process(&database);
+    size_t before = events->count;
+    if (owner && owner->rank == rank->rank && owner->size == rank->size &&
+        strcmp(owner->job, rank->job) == 0)
+        database_read(&database, &event_table, kind, *events);
+    if (database.problem)
+        events->count = before;
+    database_close(&database);
+}
+
+static int compare_events(const void *a, const void *b)
+{
+    return compare_numbers(((const struct event *)a)->number, ((const struct event *)b)->number);
+}
+
+event_list rank_log_events(const struct job *job, const struct rank *rank, const char *kind)
+{
+    event_list events = {0};
+    read_events(text("%s/" LOG_RANK_FILE, job->folder, (int)rank->rank), rank, kind, &events);
+    vector_for_each (part, rank->history)
+        read_events(text("%s/" LOG_HISTORY_FILE, job->folder, (int)rank->rank, (int)*part), rank,
+                    kind, &events);
+    vector_sort(events, compare_events);
+    return events;
+}

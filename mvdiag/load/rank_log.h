@@ -1,0 +1,18 @@
+/* Reading one rank's log into the model. */
+#ifndef MVDIAG_LOAD_RANK_LOG_H
+#define MVDIAG_LOAD_RANK_LOG_H
+
+#include "mvdiag/load/database.h"
+
+/* Only the `process` row. Both give NULL when the database has, or turns out to have, a problem. */
+struct rank *rank_log_read_process(struct database *database);
+/* Everything but the events. */
+struct rank *rank_log_read(struct database *database);
+
+/*
+ * A rank's events of one kind, oldest first, from its log and its history files. They are read
+ * only when asked for, since most diagnoses need none; files that cannot be read add nothing.
+ */
+event_list rank_log_events(const struct job *job, const struct rank *rank, const char *kind);
+
+#endif

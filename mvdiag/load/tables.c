@@ -1,0 +1,219 @@
+#include "mvdiag/load/tables.h"
+
+/* A column has the name of its field. */
+#define COLUMN(how, row, field) .name = #field, .type = (how), .offset = offsetof(struct row, field)
+#define NUMBER(row, field) COLUMN(COLUMN_NUMBER, row, field)
+#define PEER(row, field) COLUMN(COLUMN_PEER, row, field)
+#define RAW(row, field) COLUMN(COLUMN_RAW, row, field)
+#define TEXT(row, field) COLUMN(COLUMN_TEXT, row, field)
+#define NAME(row, field) COLUMN(COLUMN_NAME, row, field)
+#define WORD(row, field, list)                                                                     \
+    COLUMN(COLUMN_WORD, row, field), .words = (list), .word_count = LENGTH_OF(list)
+
+static const char *const thread_levels[] = {
+    [LEVEL_MULTIPLE] = "multiple",
+    [LEVEL_SINGLE] = "single",
+    [LEVEL_FUNNELED] = "funneled",
+    [LEVEL_SERIALIZED] = "serialized",
+};
+static const char *const phases[] = {
+    [PHASE_STARTING] = "starting",   [PHASE_RUNNING] = "running", [PHASE_FINALIZING] = "finalizing",
+    [PHASE_FINALIZED] = "finalized", [PHASE_ABORTED] = "aborted",
+};
+static const struct column process_columns[] = {
+    {NAME(rank, job)},
+    {NUMBER(rank, rank)},
+    {NUMBER(rank, size)},
+    {NAME(rank, host)},
+    {NUMBER(rank, node)},
+    {NUMBER(rank, pid)},
+    {TEXT(rank, program)},
+    {WORD(rank, thread_level, thread_levels)},
+    {WORD(rank, phase, phases)},
+    {TEXT(rank, stage)},
+    {NUMBER(rank, alive)},
+    {RAW(rank, abort_status)},
+    {NUMBER(rank, fatal_signal)},
+    {NUMBER(rank, resident_bytes)},
+    {RAW(rank, wall_offset)},
+    {NUMBER(rank, started_at)},
+    {NUMBER(rank, fence_entered_at)},
+    {NUMBER(rank, fence_left_at)},
+    {NUMBER(rank, ended_at)},
+    {NUMBER(rank, generation)},
+    {NUMBER(rank, observed_at)},
+    {NUMBER(rank, unchanged_since)},
+    {NUMBER(rank, confirmed)},
+    {NUMBER(rank, drained_at)},
+    {NUMBER(rank, snapshot_current)},
+    {NUMBER(rank, operations_omitted)},
+    {NUMBER(rank, events_overwritten)},
+    {0},
+};
+const struct table process_table = {"process", sizeof(struct rank), process_columns};
+
+static const struct column site_columns[] = {
+    {NUMBER(site, id)},   {TEXT(site, call)},   {TEXT(site, function)}, {TEXT(site, file)},
+    {NUMBER(site, line)}, {TEXT(site, module)}, {NUMBER(site, offset)}, {0},
+};
+const struct table site_table = {"site ORDER BY id", sizeof(struct site), site_columns};
+
+static const char *const thread_states[] = {
+    [THREAD_ACTIVE] = "active",
+    [THREAD_OUTSIDE] = "outside",
+    [THREAD_BLOCKED] = "blocked",
+    [THREAD_POLLING] = "polling",
+};
+static const char *const wait_modes[] = {
+    [WAIT_ANY] = "any",
+    [WAIT_ALL] = "all",
+};
+static const struct column thread_columns[] = {
+    {NUMBER(thread, id)},
+    {NUMBER(thread, tid)},
+    {TEXT(thread, name)},
+    {WORD(thread, state, thread_states)},
+    {NUMBER(thread, site)},
+    {NUMBER(thread, calls)},
+    {WORD(thread, wait_mode, wait_modes)},
+    {NUMBER(thread, stalled_since)},
+    {0},
+};
+const struct table thread_table = {"thread ORDER BY id", sizeof(struct thread), thread_columns};
+
+static const struct column frame_columns[] = {
+    {NUMBER(frame, thread)},
+    {NUMBER(frame, site)},
+    {0},
+};
+const struct table frame_table = {"frame ORDER BY thread, depth", sizeof(struct frame),
+                                  frame_columns};
+
+static const char *const operation_kinds[] = {
+    [OPERATION_LOCAL] = "local",           [OPERATION_SEND] = "send",
+    [OPERATION_RECEIVE] = "receive",       [OPERATION_PROBE] = "probe",
+    [OPERATION_UNEXPECTED] = "unexpected", [OPERATION_COLLECTIVE] = "collective",
+};
+static const char *const stages[] = {
+    [STAGE_UNMATCHED] = "unmatched",
+    [STAGE_NO_VBUF] = "no-vbuf",
+    [STAGE_NO_CREDIT] = "no-credit",
+};
+static const char *const protocols[] = {
+    [PROTOCOL_RENDEZVOUS] = "rendezvous",
+    [PROTOCOL_SYNCHRONOUS] = "synchronous",
+    [PROTOCOL_THROTTLED] = "throttled",
+};
+static const struct column operation_columns[] = {
+    {WORD(operation, kind, operation_kinds)},
+    {WORD(operation, stage, stages)},
+    {WORD(operation, protocol, protocols)},
+    {NUMBER(operation, thread)},
+    {NUMBER(operation, wait_group)},
+    {NUMBER(operation, site)},
+    {NUMBER(operation, peer_site)},
+    {PEER(operation, peer)},
+    {NUMBER(operation, tag)},
+    {RAW(operation, context)},
+    {NUMBER(operation, size)},
+    {NUMBER(operation, sequence)},
+    {NUMBER(operation, count)},
+    {0},
+};
+const struct table operation_table = {"operation ORDER BY id", sizeof(struct operation),
+                                      operation_columns};
+
+static const struct column ledger_columns[] = {
+    {PEER(ledger, first_peer)},   {PEER(ledger, last_peer)},         {NUMBER(ledger, posted)},
+    {NUMBER(ledger, sent)},       {NUMBER(ledger, control_sent)},    {NUMBER(ledger, arrived)},
+    {NUMBER(ledger, matched)},    {NUMBER(ledger, control_arrived)}, {NUMBER(ledger, missing)},
+    {NUMBER(ledger, vbufs_held)}, {NUMBER(ledger, last_site)},       {NUMBER(ledger, last_tag)},
+    {RAW(ledger, last_context)},  {NUMBER(ledger, last_size)},       {0},
+};
+const struct table ledger_table = {"ledger ORDER BY first_peer", sizeof(struct ledger),
+                                   ledger_columns};
+
+static const struct column communicator_columns[] = {
+    {RAW(communicator, context)},
+    {TEXT(communicator, name)},
+    {NUMBER(communicator, size)},
+    {NUMBER(communicator, remote_size)},
+    {NUMBER(communicator, created_site)},
+    {NUMBER(communicator, collectives_begun)},
+    {NUMBER(communicator, collective_root)},
+    {0},
+};
+const struct table communicator_table = {"communicator ORDER BY context",
+                                         sizeof(struct communicator), communicator_columns};
+
+static const struct column member_columns[] = {
+    {RAW(member, context)}, {NUMBER(member, remote)}, {PEER(member, first_peer)},
+    {RAW(member, stride)},  {NUMBER(member, count)},  {0},
+};
+const struct table member_table = {"member ORDER BY context, remote, first_rank",
+                                   sizeof(struct member), member_columns};
+
+static const struct column pool_columns[] = {
+    {NAME(pool, name)},
+    {TEXT(pool, setting)},
+    {NUMBER(pool, unit_size)},
+    {NUMBER(pool, size_limit)},
+    {NUMBER(pool, peer_limit)},
+    {NUMBER(pool, allocated)},
+    {NUMBER(pool, in_use)},
+    {NUMBER(pool, peak)},
+    {NUMBER(pool, starvations)},
+    {NUMBER(pool, starved_time)},
+    {NUMBER(pool, starved_since)},
+    {PEER(pool, starved_peer)},
+    {NUMBER(pool, starved_site)},
+    {0},
+};
+const struct table pool_table = {"pool ORDER BY id", sizeof(struct pool), pool_columns};
+
+static const char *const incident_kinds[] = {
+    [INCIDENT_GAP] = "gap",           [INCIDENT_TRUNCATION] = "truncation",
+    [INCIDENT_FALLBACK] = "fallback", [INCIDENT_CALL_ERROR] = "call-error",
+    [INCIDENT_FATAL] = "fatal",
+};
+static const struct column incident_columns[] = {
+    {NUMBER(incident, time)},
+    {WORD(incident, kind, incident_kinds)},
+    {NUMBER(incident, site)},
+    {NUMBER(incident, peer_site)},
+    {PEER(incident, peer)},
+    {NUMBER(incident, tag)},
+    {RAW(incident, context)},
+    {NUMBER(incident, sequence)},
+    {NUMBER(incident, size)},
+    {NUMBER(incident, other_size)},
+    {NUMBER(incident, count)},
+    {NAME(incident, text)},
+    {0},
+};
+const struct table incident_table = {"incident ORDER BY id", sizeof(struct incident),
+                                     incident_columns};
+
+static const struct column event_columns[] = {
+    {NUMBER(event, number)}, {NUMBER(event, time)},
+    {NAME(event, detail)},   {NUMBER(event, site)},
+    {PEER(event, peer)},     {NUMBER(event, tag)},
+    {RAW(event, context)},   {NUMBER(event, sequence)},
+    {NUMBER(event, size)},   {0},
+};
+const struct table event_table = {"event WHERE kind = ?", sizeof(struct event), event_columns};
+
+static const char *const run_states[] = {
+    [RUN_STOPPED] = "stopped",
+    [RUN_GONE] = "gone",
+};
+static const struct column heartbeat_columns[] = {
+    {NUMBER(heartbeat, rank)},
+    {NUMBER(heartbeat, generation)},
+    {NUMBER(heartbeat, time)},
+    {NUMBER(heartbeat, drained_at)},
+    {WORD(heartbeat, run_state, run_states)},
+    {NUMBER(heartbeat, final)},
+    {0},
+};
+const struct table heartbeat_table = {"heartbeat", sizeof(struct heartbeat), heartbeat_columns};

@@ -1,0 +1,13 @@
+/* Which columns of the log fill which fields of the model. */
+#ifndef MVDIAG_LOAD_TABLES_H
+#define MVDIAG_LOAD_TABLES_H
+
+#include "mvdiag/load/database.h"
+
+extern const struct table process_table, site_table, thread_table, frame_table, operation_table,
+    ledger_table, communicator_table, member_table, pool_table, incident_table, heartbeat_table;
+
+/* Its parameter is the kind of event. */
+extern const struct table event_table;
+
+#endif

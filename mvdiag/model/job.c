@@ -1,0 +1,163 @@
+#include "mvdiag/model/job.h"
+
+#include <signal.h>
+#include <string.h>
+
+const char *job_state_name(enum job_state state)
+{
+    static const char *const names[] = {
+        [JOB_RUNNING] = "running",
+        [JOB_FINISHED] = "finished",
+        [JOB_ABORTED] = "aborted",
+        [JOB_KILLED] = "killed",
+    };
+    return names[state];
+}
+
+static int compare_site(const void *id, const void *site)
+{
+    return compare_numbers(*(const int64_t *)id, ((const struct site *)site)->id);
+}
+
+const struct site *rank_site(const struct rank *rank, int64_t id)
+{
+    return rank && id != NONE ? vector_search(rank->sites, &id, compare_site) : NULL;
+}
+
+static int compare_communicator(const void *context, const void *communicator)
+{
+    return compare_numbers(*(const int64_t *)context,
+                           ((const struct communicator *)communicator)->context);
+}
+
+const struct communicator *rank_communicator(const struct rank *rank, int64_t context)
+{
+    context = context_base(context);
+    return rank ? vector_search(rank->communicators, &context, compare_communicator) : NULL;
+}
+
+const struct pool *rank_pool(const struct rank *rank, const char *name)
+{
+    if (!rank)
+        return NULL;
+    vector_for_each (pool, rank->pools)
+        if (strcmp(pool->name, name) == 0)
+            return pool;
+    return NULL;
+}
+
+static int interest_of(const struct thread *thread)
+{
+    if (thread->state != THREAD_OUTSIDE)
+        return thread_is_stalled(thread) ? 3 : 2;
+    return thread->calls > 0;
+}
+
+const struct thread *rank_main_thread(const struct rank *rank)
+{
+    const struct thread *best = NULL;
+    if (!rank)
+        return NULL;
+    vector_for_each (thread, rank->threads)
+        if (!best || interest_of(thread) > interest_of(best))
+            best = thread;
+    return best;
+}
+
+const struct operation *rank_collective(const struct rank *rank, int64_t context)
+{
+    if (!rank)
+        return NULL;
+    vector_for_each (operation, rank->operations)
+        if (operation->kind == OPERATION_COLLECTIVE && operation->thread != NONE &&
+            context_base(operation->context) == context_base(context))
+            return operation;
+    return NULL;
+}
+
+static int compare_ledger(const void *key, const void *item)
+{
+    const struct ledger *range = item;
+    int64_t peer = *(const int64_t *)key;
+    return peer < range->first_peer ? -1 : peer > range->last_peer;
+}
+
+const struct ledger *rank_ledger(const struct rank *rank, int64_t peer)
+{
+    static const struct ledger blank = {.last_site = NONE};
+    const struct ledger *range = vector_search(rank->ledger, &peer, compare_ledger);
+    return range ? range : &blank;
+}
+
+member_span rank_peers(const struct rank *rank, int64_t context)
+{
+    member_span span = {0};
+    const struct communicator *communicator = rank_communicator(rank, context);
+    if (!communicator)
+        return span;
+    int64_t remote = communicator->remote_size > 0, found = 0;
+    vector_for_each (member, rank->members) {
+        if (member->context != communicator->context || member->remote != remote)
+            continue;
+        if (span.count++ == 0)
+            span.items = member;
+        found += member->count;
+    }
+    bool whole = found == (remote ? communicator->remote_size : communicator->size);
+    return whole ? span : (member_span){0};
+}
+
+bool span_contains(member_span span, int64_t peer)
+{
+    vector_for_each (member, span) {
+        int64_t distance = peer - member->first_peer;
+        int64_t index = member->stride ? distance / member->stride : 0;
+        if (index >= 0 && index < member->count && index * member->stride == distance)
+            return true;
+    }
+    return false;
+}
+
+bool rank_is_stalled(const struct rank *rank)
+{
+    if (!rank || rank->stale || rank->confirmed != 1 || rank->snapshot_current != 1 ||
+        rank->phase == PHASE_FINALIZED || rank_crashed(rank))
+        return false;
+    bool stalled = false;
+    vector_for_each (thread, rank->threads) {
+        if (thread->state == THREAD_ACTIVE)
+            return false;
+        stalled |= thread_is_stalled(thread);
+    }
+    return stalled;
+}
+
+bool rank_crashed(const struct rank *rank)
+{
+    switch (rank->fatal_signal) {
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+    case SIGABRT:
+        return true;
+    default:
+        return rank->phase == PHASE_ABORTED && rank->fatal_signal <= 0;
+    }
+}
+
+bool is_later(const struct rank *rank, int64_t time, const struct rank *other, int64_t other_time)
+{
+    /* Linux corrects a clock's rate by at most 500 parts in a million, either way. */
+    enum { DRIFT = 1000 };
+    if (time == NONE || other_time == NONE)
+        return false;
+    if (rank->node == other->node)
+        return time > other_time;
+    if (rank->fence_left_at == NONE || other->fence_entered_at == NONE)
+        return false;
+    /* Both are counted from the instant that every rank's fence contains. */
+    int64_t at_least = time - rank->fence_left_at;
+    int64_t at_most = other_time - other->fence_entered_at;
+    return at_least > at_most + larger(at_most, -at_most) / DRIFT + MILLISECOND;
+}

@@ -1,0 +1,194 @@
+/*
+ * A job as its logs show it. Structures and fields are named as in tracing/schema.sql, which says
+ * what they mean.
+ *
+ * The loader guarantees that: text is safe to show, or NULL; a number is NONE or lies from 0 to
+ * NUMBER_MAX, so a few can be added; every peer is NONE or a rank of the job; ledger ranges are
+ * sorted and disjoint. A word that it does not know becomes the first value of its enum.
+ */
+#ifndef MVDIAG_MODEL_JOB_H
+#define MVDIAG_MODEL_JOB_H
+
+#include <inttypes.h>
+
+#include "mvdiag/support/rank_list.h"
+
+#define NONE INT64_C(-1)
+#define NUMBER_MAX (INT64_C(1) << 60)
+#define WORLD_CONTEXT 0
+
+struct site {
+    int64_t id, line, offset;
+    const char *call, *function, *file, *module;
+};
+
+enum thread_state { THREAD_ACTIVE, THREAD_OUTSIDE, THREAD_BLOCKED, THREAD_POLLING };
+enum wait_mode { WAIT_ANY, WAIT_ALL };
+
+struct thread {
+    int64_t id, tid, site, calls, stalled_since;
+    const char *name;
+    enum thread_state state;
+    enum wait_mode wait_mode;
+};
+
+struct frame {
+    int64_t thread, site;
+};
+
+enum operation_kind {
+    OPERATION_LOCAL,
+    OPERATION_SEND,
+    OPERATION_RECEIVE,
+    OPERATION_PROBE,
+    OPERATION_UNEXPECTED,
+    OPERATION_COLLECTIVE,
+};
+enum stage { STAGE_OTHER, STAGE_UNMATCHED, STAGE_NO_VBUF, STAGE_NO_CREDIT };
+enum protocol { PROTOCOL_OTHER, PROTOCOL_RENDEZVOUS, PROTOCOL_SYNCHRONOUS, PROTOCOL_THROTTLED };
+
+struct operation {
+    enum operation_kind kind;
+    enum stage stage;
+    enum protocol protocol;
+    int64_t thread, wait_group, site, peer_site, peer, tag, context, size, sequence, count;
+};
+
+struct ledger {
+    int64_t first_peer, last_peer;
+    int64_t posted, sent, control_sent, arrived, matched, control_arrived, missing, vbufs_held;
+    int64_t last_site, last_tag, last_context, last_size;
+};
+
+struct communicator {
+    int64_t context, size, remote_size, created_site, collectives_begun, collective_root;
+    const char *name;
+};
+
+struct member {
+    int64_t context, remote, first_peer, stride, count;
+};
+
+struct pool {
+    const char *name, *setting;
+    int64_t unit_size, size_limit, peer_limit, allocated, in_use, peak;
+    int64_t starvations, starved_time, starved_since, starved_peer, starved_site;
+};
+
+enum incident_kind {
+    INCIDENT_OTHER,
+    INCIDENT_GAP,
+    INCIDENT_TRUNCATION,
+    INCIDENT_FALLBACK,
+    INCIDENT_CALL_ERROR,
+    INCIDENT_FATAL,
+};
+
+struct incident {
+    enum incident_kind kind;
+    int64_t time, site, peer_site, peer, tag, context, sequence, size, other_size, count;
+    const char *text;
+};
+
+struct event {
+    int64_t number, time, site, peer, tag, context, sequence, size;
+    const char *detail;
+};
+typedef VECTOR(struct event) event_list;
+
+enum run_state { RUN_LIVE, RUN_STOPPED, RUN_GONE };
+
+struct heartbeat {
+    int64_t rank, generation, time, drained_at, final;
+    enum run_state run_state;
+};
+
+enum phase { PHASE_RUNNING, PHASE_STARTING, PHASE_FINALIZING, PHASE_FINALIZED, PHASE_ABORTED };
+enum thread_level { LEVEL_MULTIPLE, LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZED };
+
+struct rank {
+    const char *job, *host, *program, *stage;
+    int64_t rank, size, node, pid, alive, abort_status, fatal_signal, resident_bytes;
+    enum thread_level thread_level;
+    enum phase phase;
+    int64_t wall_offset, started_at, fence_entered_at, fence_left_at, ended_at;
+    int64_t generation, observed_at, unchanged_since, confirmed, snapshot_current;
+    int64_t drained_at; /* the later of the log's and its heartbeat's */
+    int64_t operations_omitted, events_overwritten;
+
+    VECTOR(struct site) sites; /* by id */
+    VECTOR(struct thread) threads;
+    VECTOR(struct frame) frames; /* innermost first */
+    VECTOR(struct operation) operations;
+    VECTOR(struct ledger) ledger;
+    VECTOR(struct communicator) communicators; /* by context */
+    VECTOR(struct member) members;             /* by context, side and first rank */
+    VECTOR(struct pool) pools;
+    VECTOR(struct incident) incidents;
+    VECTOR(int64_t) history; /* the K of each history file */
+
+    /* From the heartbeat. */
+    int64_t known_at; /* the latest time at which this log is known to have been true */
+    bool stale;       /* a later log was written than this one */
+    bool stopped;
+    bool unwatched; /* its recorder has ended */
+};
+
+enum job_state { JOB_RUNNING, JOB_FINISHED, JOB_ABORTED, JOB_KILLED };
+
+struct job {
+    const char *folder; /* as the file system spells it: not safe to show */
+    const char *name;
+    int64_t size;
+    int64_t jobs_in_folder; /* of which this is the newest; 0 if it was named itself */
+    enum job_state state;
+    struct rank **ranks;        /* by world rank; NULL where there is no usable log */
+    VECTOR(struct rank *) logs; /* those that there are, in order */
+    text_list problems;         /* a sentence for each thing wrong with the logs */
+};
+
+const char *job_state_name(enum job_state state);
+
+/* Look-ups. Each takes a NULL rank, and gives NULL when there is no such thing. */
+
+const struct site *rank_site(const struct rank *rank, int64_t id);
+const struct communicator *rank_communicator(const struct rank *rank, int64_t context);
+const struct pool *rank_pool(const struct rank *rank, const char *name);
+/* The thread that says most about a rank: one that is stalled, else in MPI, else using MPI. */
+const struct thread *rank_main_thread(const struct rank *rank);
+/* The collective that one of its threads awaits on a communicator. */
+const struct operation *rank_collective(const struct rank *rank, int64_t context);
+
+/* All zero for a peer that the rank has not talked to. */
+const struct ledger *rank_ledger(const struct rank *rank, int64_t peer);
+
+/* The peers that a rank addresses through a communicator; empty if they were not recorded. */
+typedef VECTOR(const struct member) member_span;
+member_span rank_peers(const struct rank *rank, int64_t context);
+bool span_contains(member_span span, int64_t peer);
+
+/* It is shown, beyond doubt, to be waiting in MPI with none of its threads at work there. */
+bool rank_is_stalled(const struct rank *rank);
+/* It aborted, or took a signal that a process brings on itself. */
+bool rank_crashed(const struct rank *rank);
+
+/* Whether one instant is certainly later than another, each being on its own rank's clock. */
+bool is_later(const struct rank *rank, int64_t time, const struct rank *other, int64_t other_time);
+
+static inline bool thread_is_stalled(const struct thread *thread)
+{
+    return thread->state == THREAD_BLOCKED || thread->state == THREAD_POLLING;
+}
+
+static inline bool context_is_collective(int64_t context)
+{
+    return context & 1;
+}
+
+/* The communicator's own context, from that of either kind of its traffic. */
+static inline int64_t context_base(int64_t context)
+{
+    return context & ~INT64_C(1);
+}
+
+#endif

@@ -1,0 +1,113 @@
+#include "mvdiag/view/report.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "mvdiag/model/words.h"
+
+/* These keep the whole to one screen. The first finding is shown in full whatever its length. */
+enum { LINES_OF_DETAIL = 20, SUMMARIES_SHOWN = 4, SITES_SHOWN = 4, PROBLEMS_SHOWN = 5 };
+
+int report_width(void)
+{
+    struct winsize size;
+    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    return known ? size.ws_col : UNLIMITED_WIDTH;
+}
+
+const char *report_heading(const struct job *job)
+{
+    const char *program = job->logs.items[0]->program;
+    const char *chosen = "";
+    if (job->jobs_in_folder > 1)
+        chosen = text(" (the newest of %s)", text_number(job->jobs_in_folder));
+    return text("Job %s%s: %s%s, %s", job->name, chosen, text_count(job->size, "rank"),
+                program ? text(" of %s", basename(program)) : "", job_state_name(job->state));
+}
+
+static const char *headline(const struct finding *finding)
+{
+    return text("%s: %s: %s", severity_name(finding->severity), finding_kind_name(finding->kind),
+                finding->summary);
+}
+
+const char *report_verdict(const struct job *job, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->findings.count > 0)
+        return headline(diagnosis->findings.items[0]);
+    return job->problems.count ? "No fault found in the logs that could be used."
+                               : "No fault found.";
+}
+
+static text_list details_of(const struct finding *finding, int width)
+{
+    text_list lines = {0};
+    size_t shown = 0;
+    vector_for_each (citation, finding->sites) {
+        const struct site *site = citation->site;
+        const char *place = words_place(site);
+        if (shown++ < SITES_SHOWN)
+            text_wrap(&lines, "  at ",
+                      text("%s: %s%s (rank %" PRId64 ")", place, words_call(site),
+                           site->function && place != site->function
+                               ? text(" in %s", site->function)
+                               : "",
+                           citation->rank),
+                      width);
+    }
+    if (shown > SITES_SHOWN)
+        text_wrap(&lines, "  at ", text_count((int64_t)shown - SITES_SHOWN, "more place"), width);
+    vector_for_each (sentence, finding->evidence)
+        text_wrap(&lines, "  - ", *sentence, width);
+    text_wrap(&lines, "  What to do: ", finding->advice, width);
+    return lines;
+}
+
+static void add_findings(text_list *lines, const struct diagnosis *diagnosis, int width)
+{
+    size_t summaries = 0, shown = 0;
+    for (; shown < diagnosis->findings.count && summaries < SUMMARIES_SHOWN; shown++) {
+        const struct finding *finding = diagnosis->findings.items[shown];
+        text_list details = details_of(finding, width);
+        if (summaries == 0)
+            *vector_add(*lines) = "";
+        text_wrap(lines, "", headline(finding), width);
+        if (summaries || (shown && lines->count + details.count > LINES_OF_DETAIL)) {
+            summaries++;
+            continue;
+        }
+        vector_for_each (line, details)
+            *vector_add(*lines) = *line;
+    }
+    if (summaries)
+        text_wrap(lines, "",
+                  text("mvdiag analyze --json gives all %s in full.",
+                       text_count((int64_t)diagnosis->findings.count, "finding")),
+                  width);
+}
+
+void report_print(const struct job *job, const struct diagnosis *diagnosis)
+{
+    int width = report_width();
+    text_list lines = {0};
+    text_wrap(&lines, "", report_heading(job), width);
+    text_wrap(&lines, "Logs: ", text_made_safe(job->folder), width);
+    size_t shown = 0;
+    vector_for_each (problem, job->problems)
+        if (shown++ < PROBLEMS_SHOWN)
+            text_wrap(&lines, "  - ", *problem, width);
+    if (shown > PROBLEMS_SHOWN)
+        text_wrap(
+            &lines, "  - ",
+            text("--json lists %s.", text_count((int64_t)shown - PROBLEMS_SHOWN, "more problem")),
+            width);
+    if (diagnosis->findings.count == 0) {
+        *vector_add(lines) = "";
+        text_wrap(&lines, "", report_verdict(job, diagnosis), width);
+    }
+    add_findings(&lines, diagnosis, width);
+    vector_for_each (line, lines)
+        puts(*line);
+}

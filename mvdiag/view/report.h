@@ -1,0 +1,20 @@
+/* The diagnosis as text. */
+#ifndef MVDIAG_VIEW_REPORT_H
+#define MVDIAG_VIEW_REPORT_H
+
+#include "mvdiag/analysis/diagnosis.h"
+
+enum { UNLIMITED_WIDTH = 1 << 20 };
+
+/* The width of the terminal on standard output, or UNLIMITED_WIDTH if it is not one. */
+int report_width(void);
+
+/* The job's name, size and state. */
+const char *report_heading(const struct job *job);
+/* The first finding, or that there is none. */
+const char *report_verdict(const struct job *job, const struct diagnosis *diagnosis);
+
+/* The first findings in full, the next few by their summaries, and a count of the rest. */
+void report_print(const struct job *job, const struct diagnosis *diagnosis);
+
+#endif
