@@ -118,6 +118,8 @@ static enum sighting sight(struct process *seen)
     enum sighting after = read_status(seen->pid, seen->pid, &leader);
     if (after == ABSENT || after == UNKNOWN)
         return after;
+    if (!seen->start_time)
+        seen->start_time = leader.fields[FIELD_START];
     if (leader.fields[FIELD_START] != seen->start_time)
         return ABSENT;
     return after == ENDING && seen->tasks[0].tid == seen->pid ? UNKNOWN : LIVING;
@@ -153,12 +155,8 @@ void process_refresh(struct process *process)
 
 void process_open(struct process *process, pid_t pid)
 {
-    struct status leader;
-    read_status(pid, pid, &leader);
-    *process = (struct process){.pid = pid,
-                                .start_time = leader.fields[FIELD_START],
-                                .alive = true,
-                                .run_state = "running"};
+    *process = (struct process){.pid = pid, .alive = true, .run_state = "running"};
+    process_refresh(process);
     char link[64];
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
     process->program = realpath(link, NULL);

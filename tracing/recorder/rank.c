@@ -34,7 +34,6 @@ struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_
                           .settings_size = settings_size};
     node->ranks = rank;
     process_open(&rank->process, pid);
-    process_refresh(&rank->process);
     address_space_refresh(&rank->space, &rank->process);
     return rank;
 }
