@@ -111,7 +111,8 @@ def test_a_starved_pool_is_logged(box):
     job = Job.only(box, 2)
     job.wait_for(0, "blocked")
     pool = job.row(0, "SELECT * FROM pool WHERE starved_since")
-    assert pick(pool, "name setting size_limit starved_peer") == ("shm vbufs", "MV2_VBUF_MAX", 64, 1)
+    assert pick(pool, "name setting size_limit starved_peer") == \
+        ("shm vbufs", "MV2_VBUF_MAX", 64, 1)
     (box.folder / "receive").touch()
     assert launcher.wait(60) == 0
     assert job.column(0, "SELECT DISTINCT kind FROM event WHERE detail = 'shm vbufs' ORDER BY 1") \

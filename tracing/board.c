@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "libmpi/base/constants.h"
 #include "libmpi/base/error.h"
-#include "libmpi/base/lock.h"
 #include "tracing/descriptor.h"
 #include "tracing/internal.h"
 
@@ -92,7 +92,7 @@ int trace_start(const char *job, int rank, int world_size, int local_size)
 void trace_stage(const char *stage)
 {
     if (board)
-        snprintf(board->stage, sizeof board->stage, "%s", stage ? stage : "");
+        snprintf(board->stage, sizeof board->stage, "%s", stage);
 }
 
 void trace_phase(enum rank_phase phase)
@@ -100,8 +100,10 @@ void trace_phase(enum rank_phase phase)
     if (!board)
         return;
     /* Later, a thread inside the dynamic loader might be waiting for the library lock. */
-    if (phase == PHASE_RUNNING && library_is_threaded)
+    if (phase == PHASE_RUNNING && board->thread_level == THREAD_MULTIPLE)
         snapshot_load_unwinder();
+    if (phase == PHASE_RUNNING)
+        trace_stage("");
     if (phase == PHASE_FINALIZING)
         trace_check_recorder();
     atomic_store_explicit(&board->phase, phase, memory_order_release);

@@ -103,6 +103,7 @@ int64_t stall_attend(struct stall *stall, int64_t now)
         stall->is_described = true;
         take_snapshot(NULL);
     }
+    trace_check_recorder();
     return LOOK_INTERVAL * (1 + boot.local_size / RANKS_PER_INTERVAL);
 }
 

@@ -72,7 +72,7 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
         integer(rank->board.world_size), text(node->host.nodename), integer(node->number),
         integer(process->pid), text(process->program), text(PACKAGE_VERSION),
         WORD(thread_levels, copy->thread_level), WORD(phases, copy->phase),
-        unless_empty(copy->phase == PHASE_RUNNING ? NULL : copy->stage), integer(process->alive),
+        unless_empty(copy->stage), integer(process->alive),
         integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
         unless_zero(copy->fatal_signal), unless_zero(process->resident_bytes),
         integer(clock_read(CLOCK_REALTIME) - clock_now()), integer(copy->started_at),
