@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -146,6 +147,32 @@ def test_jobs_at_once_get_a_folder_each(box):
     assert [end(box, launcher) for launcher in launchers] == [[]] * 3
     jobs = [Job(folder) for folder in (box.folder / "mvtrace").iterdir()]
     assert len({job.process(rank)["pid"] for job in jobs for rank in (0, 1)}) == 6
+
+
+def run_named(box, name):
+    """Runs a job of one rank under a launcher that gives it this name, and returns its id."""
+    replies = {"init": "response_to_init", "get_my_kvsname": f"my_kvsname kvsname={name}",
+               "get_appnum": "appnum appnum=0", "get_universe_size": "universe_size size=1",
+               "get": "get_result value=(vector,(0,1,1))", "put": "put_result",
+               "barrier_in": "barrier_out", "finalize": "finalize_ack"}
+    ours, theirs = socket.socketpair()
+    with theirs:
+        rank = box.start(compile_program(PROGRAM), "nothing", pass_fds=[theirs.fileno()],
+                         env={**TRACED, "PMI_FD": theirs.fileno(), "PMI_SIZE": 1, "PMI_RANK": 0})
+    ours.settimeout(60)
+    with ours, ours.makefile() as requests:
+        for request in requests:
+            ours.sendall(f"cmd={replies[request.split()[0][4:]]} rc=0\n".encode())
+    assert (rank.communicate(timeout=60), rank.returncode) == (("", ""), 0)
+    return rank.pid
+
+
+def test_a_name_that_comes_again_gets_a_number(box):
+    pids = [run_named(box, "same") for _ in range(3)]
+    logged = [Job(box.folder / "mvtrace" / name).process(0)
+              for name in ("same", "same.2", "same.3")]
+    assert [process["pid"] for process in logged] == pids
+    assert logged[1]["job"] == "same.2"
 
 
 def assert_one_warning(lines, folder, cause):

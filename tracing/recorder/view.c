@@ -60,7 +60,8 @@ static void copy_identity(struct board *copy, const struct board *live)
 
 static void copy_threads(struct board *copy, const struct board *live)
 {
-    uint32_t count = copy->thread_count = count_within(&live->thread_count, BOARD_THREADS);
+    uint32_t count = count_within(&live->thread_count, BOARD_THREADS);
+    copy->thread_count = count;
     for (uint32_t index = 0; index < count; index++) {
         const struct board_thread *slot = &live->threads[index];
         struct board_thread *thread = &copy->threads[index];
@@ -113,7 +114,8 @@ static void copy_communicators(struct board *copy, const struct board *live)
 
 static void copy_pools(struct board *copy, const struct board *live)
 {
-    uint32_t count = copy->pool_count = count_within(&live->pool_count, BOARD_POOLS);
+    uint32_t count = count_within(&live->pool_count, BOARD_POOLS);
+    copy->pool_count = count;
     for (uint32_t index = 0; index < count; index++) {
         memcpy(&copy->pools[index], &live->pools[index], sizeof live->pools[0]);
         END_TEXT(copy->pools[index].name);
@@ -123,7 +125,8 @@ static void copy_pools(struct board *copy, const struct board *live)
 
 static void copy_incidents(struct board *copy, const struct board *live)
 {
-    uint32_t count = copy->incident_count = count_within(&live->incident_count, BOARD_INCIDENTS);
+    uint32_t count = count_within(&live->incident_count, BOARD_INCIDENTS);
+    copy->incident_count = count;
     copy->incidents_omitted = live->incidents_omitted;
     for (uint32_t index = 0; index < count; index++) {
         copy->incidents[index] = live->incidents[index];
@@ -133,7 +136,8 @@ static void copy_incidents(struct board *copy, const struct board *live)
 
 static void copy_sites(struct board *copy, const struct board *live)
 {
-    uint32_t count = copy->site_count = count_within(&live->site_count, BOARD_SITES);
+    uint32_t count = count_within(&live->site_count, BOARD_SITES);
+    copy->site_count = count;
     for (uint32_t index = 0; index < count; index++) {
         copy->sites[index] = live->sites[index];
         END_TEXT(copy->sites[index].call);
@@ -150,7 +154,8 @@ static bool copy_board(struct view *view, const struct mapped_board *mapped,
     copy->drained_at = atomic_load(&live->drained_at);
     copy_identity(copy, live);
     uint64_t activity = atomic_load(&live->activity);
-    uint64_t serial = copy->snapshot.serial = atomic_load(&live->snapshot.serial);
+    uint64_t serial = atomic_load(&live->snapshot.serial);
+    copy->snapshot.serial = serial;
 
     view->has_ledger = !known_activity || *known_activity != activity;
     copy->peer_count =
