@@ -30,17 +30,17 @@ ALGORITHMS = algorithms_in_table()
 POSITIONS = range(max(map(len, ALGORITHMS.values())))
 
 
-def run_algorithms_at(sandbox, position, ranks, trials, **env):
+def run_algorithms_at(box, position, ranks, trials, **env):
     """Runs, in one job, each collective's algorithm at this position in its list."""
     forced = {name: names[position] for name, names in ALGORITHMS.items() if position < len(names)}
     setting = ",".join(f"{name}:{algorithm}" for name, algorithm in forced.items())
-    sandbox.mpiexec(ranks, RESULTS, trials, *forced, "allreduce_is_bit_identical",
+    box.mpiexec(ranks, RESULTS, trials, *forced, "allreduce_is_bit_identical",
                     env={"MV2_COLL_ALGORITHM": setting, **env}, timeout=120)
 
 
-def query(sandbox, rank, sql):
+def query(box, rank, sql):
     """Rows from a rank's log; none while it has no log."""
-    for log in sandbox.folder.glob(f"mvtrace/*/rank-{rank}.db"):
+    for log in box.folder.glob(f"mvtrace/*/rank-{rank}.db"):
         with closing(sqlite3.connect(f"{log.as_uri()}?immutable=1", uri=True)) as database:
             return database.execute(sql).fetchall()
     return []
@@ -48,27 +48,27 @@ def query(sandbox, rank, sql):
 
 @pytest.mark.parametrize("position", POSITIONS)
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4, 5, 7, 8])
-def test_every_algorithm_gives_the_serial_result(sandbox, ranks, position):
-    run_algorithms_at(sandbox, position, ranks, "all")
+def test_every_algorithm_gives_the_serial_result(box, ranks, position):
+    run_algorithms_at(box, position, ranks, "all")
 
 
 @pytest.mark.parametrize("position", POSITIONS)
-def test_algorithms_are_right_with_more_ranks_than_any_window(sandbox, position):
-    run_algorithms_at(sandbox, position, 67, "few")
+def test_algorithms_are_right_with_more_ranks_than_any_window(box, position):
+    run_algorithms_at(box, position, 67, "few")
 
 
-def test_ranks_with_different_types_choose_the_same_algorithm(sandbox):
-    sandbox.mpiexec(9, RESULTS, "all", *cases_of(RESULTS), timeout=120)
+def test_ranks_with_different_types_choose_the_same_algorithm(box):
+    box.mpiexec(9, RESULTS, "all", *cases_of(RESULTS), timeout=120)
 
 
-def test_no_algorithm_relies_on_buffered_sends(sandbox):
+def test_no_algorithm_relies_on_buffered_sends(box):
     for position in POSITIONS:
-        run_algorithms_at(sandbox, position, 6, "few", MV2_SMP_EAGERSIZE=0)
+        run_algorithms_at(box, position, 6, "few", MV2_SMP_EAGERSIZE=0)
 
 
 @pytest.mark.parametrize("case", cases_of(ERRORS))
-def test_misuse(sandbox, case):
-    sandbox.mpiexec(4, ERRORS, case)
+def test_misuse(box, case):
+    box.mpiexec(4, ERRORS, case)
 
 
 @pytest.mark.parametrize("value, complaint", [
@@ -76,8 +76,8 @@ def test_misuse(sandbox, case):
     ("bcast:binomial,alreduce:ring", 'no collective "alreduce"; there are barrier, bcast,'),
     ("ring", '"ring" is not of the form COLLECTIVE:ALGORITHM'),
 ])
-def test_a_bad_algorithm_setting_is_named(sandbox, value, complaint):
-    result = sandbox.mpiexec(1, RESULTS, "few", "barrier", env={"MV2_COLL_ALGORITHM": value},
+def test_a_bad_algorithm_setting_is_named(box, value, complaint):
+    result = box.mpiexec(1, RESULTS, "few", "barrier", env={"MV2_COLL_ALGORITHM": value},
                              status=None)
     assert result.returncode != 0
     assert "MV2_COLL_ALGORITHM" in result.stderr and complaint in result.stderr
@@ -88,36 +88,36 @@ def test_a_bad_algorithm_setting_is_named(sandbox, value, complaint):
     ("allreduce:recursive_halving", 4),
     ("bcast:binomial, Allreduce:RING", 6),
 ])
-def test_the_forced_algorithm_is_the_one_that_runs(sandbox, value, messages):
-    sandbox.mpiexec(4, TRACE, "small_allreduce_then_empty_bcast",
+def test_the_forced_algorithm_is_the_one_that_runs(box, value, messages):
+    box.mpiexec(4, TRACE, "small_allreduce_then_empty_bcast",
                     env={"MV2_TRACE": 1, "MV2_COLL_ALGORITHM": value})
-    assert query(sandbox, 0, """SELECT count(*) FROM event
+    assert query(box, 0, """SELECT count(*) FROM event
                                 WHERE kind = 'send' AND context = 1 AND tag = 1""") == [(messages,)]
 
 
-def test_every_collective_is_logged_even_if_empty(sandbox):
-    sandbox.mpiexec(4, TRACE, "small_allreduce_then_empty_bcast", env={"MV2_TRACE": 1})
-    assert query(sandbox, 3, """
+def test_every_collective_is_logged_even_if_empty(box):
+    box.mpiexec(4, TRACE, "small_allreduce_then_empty_bcast", env={"MV2_TRACE": 1})
+    assert query(box, 3, """
         SELECT kind, sequence, call FROM event JOIN site ON site = site.id
         WHERE kind LIKE 'collective-%' AND context = 0 AND sequence <= 2 ORDER BY number""") == [
         ("collective-begin", 1, "MPI_Allreduce"), *[("collective-step", 1, "MPI_Allreduce")] * 3,
         ("collective-end", 1, "MPI_Allreduce"),
         ("collective-begin", 2, "MPI_Bcast"), ("collective-end", 2, "MPI_Bcast")]
-    assert query(sandbox, 3, """SELECT tag FROM event WHERE kind = 'collective-begin'
+    assert query(box, 3, """SELECT tag FROM event WHERE kind = 'collective-begin'
                                 AND context = 0 AND sequence = 2""") == [(2,)]
 
 
-def test_a_stalled_collective_shows_its_step_and_whom_it_awaits(sandbox):
-    sandbox.start_traced(4, TRACE, "rank_1_never_comes")
+def test_a_stalled_collective_shows_its_step_and_whom_it_awaits(box):
+    box.start_traced(4, TRACE, "rank_1_never_comes")
     # Rank 3 hears from rank 2 in the barrier's first step, and needs rank 1 in its second.
     expected = [("collective", None, 0, 2, 2, 1), ("receive", 1, 1, None, None, 1)]
-    wait_until(lambda: query(sandbox, 3, """
+    wait_until(lambda: query(box, 3, """
         SELECT kind, peer, context, step, steps, thread IS NOT NULL
         FROM operation ORDER BY id""") == expected)
     ledger = """SELECT collectives_begun, collectives_ended, collective_root, line
                 FROM communicator JOIN site ON collective_site = site.id WHERE context = 0"""
-    assert query(sandbox, 3, ledger) == [(2, 1, None, line_of(TRACE, "MPI_Barrier"))]
-    wait_until(lambda: query(sandbox, 1, ledger) == [(1, 1, 0, line_of(TRACE, "MPI_Bcast(&"))])
+    assert query(box, 3, ledger) == [(2, 1, None, line_of(TRACE, "MPI_Barrier"))]
+    wait_until(lambda: query(box, 1, ledger) == [(1, 1, 0, line_of(TRACE, "MPI_Bcast(&"))])
 
 
 def test_the_manual_lists_the_algorithms_in_the_order_tried():
