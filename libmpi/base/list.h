@@ -14,9 +14,11 @@ struct list {
     }
 
 /* The body may remove `link`, but no other item. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `link` is a name being declared. */
 #define list_for_each(link, head)                                                                  \
     for (struct list *link = (head)->next, *link##_next = (link)->next; (link) != (head);          \
          (link) = link##_next, link##_next = (link)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void list_init(struct list *head)
 {

@@ -28,7 +28,7 @@ static void insert(struct match_queues *queues)
 
 static bool grow(void)
 {
-    size_t old_count = table.bucket_count;
+    size_t old_count = table.buckets ? table.bucket_count : 0;
     size_t count = old_count ? 2 * old_count : FIRST_BUCKET_COUNT;
     struct match_queues **old = table.buckets;
     struct match_queues **buckets = calloc(count, sizeof *buckets);

@@ -68,7 +68,7 @@ static ALWAYS_INLINE int transfer_new(const struct request_class *class, const v
     transfer->tag = tag;
     transfer->lane = LANE_POINT_TO_POINT;
     transfer->mode = SEND_STANDARD;
-    transfer->is_send = transfer->is_blocking = transfer->is_exposed = false;
+    transfer->is_send = transfer->is_blocking = false;
     transfer->backlogged = 0;
     transfer->described_in = 0;
     object_hold(&channel->object);
@@ -89,6 +89,7 @@ static ALWAYS_INLINE void transfer_begin(struct transfer *transfer, site_id site
     transfer->stage = STAGE_UNMATCHED;
     transfer->protocol = PROTOCOL_NONE;
     transfer->peer = NULL;
+    transfer->is_exposed = false;
     transfer->sequence = 0;
     list_init(&transfer->link);
 }
@@ -97,11 +98,8 @@ static ALWAYS_INLINE void transfer_begin(struct transfer *transfer, site_id site
 static ALWAYS_INLINE void transfer_finish(struct transfer *transfer)
 {
     list_remove(&transfer->link);
-    if (unlikely(transfer->is_exposed)) {
-        if (transfer->peer->transport->conceal)
-            transfer->peer->transport->conceal(&transfer->exposure);
-        transfer->is_exposed = false;
-    }
+    if (unlikely(transfer->is_exposed) && transfer->peer->transport->conceal)
+        transfer->peer->transport->conceal(&transfer->exposure);
     transfer->request.complete = true;
     object_release(&transfer->request.object);
 }

@@ -1,0 +1,35 @@
+/* Payloads in which a byte from the wrong place, or from the wrong message, shows. */
+#ifndef TESTS_PROGRAMS_PATTERN_H
+#define TESTS_PROGRAMS_PATTERN_H
+
+#include <stdint.h>
+
+#include "tests/check.h"
+
+static inline unsigned char pattern_byte(size_t index, int seed)
+{
+    return (unsigned char)(((uint32_t)index + (uint32_t)seed * 7919U + 1) * 2654435761U >> 24);
+}
+
+static inline void pattern_fill(unsigned char *bytes, size_t size, int seed)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = pattern_byte(i, seed);
+}
+
+static inline unsigned char *pattern_new(size_t size, int seed)
+{
+    unsigned char *bytes = check_allocate(size, 1);
+    pattern_fill(bytes, size, seed);
+    return bytes;
+}
+
+static inline void pattern_check(const unsigned char *bytes, size_t size, int seed)
+{
+    size_t right = 0;
+    while (right < size && bytes[right] == pattern_byte(right, seed))
+        right++;
+    CHECK_EQUAL(right, size);
+}
+
+#endif
