@@ -1,11 +1,11 @@
 """Binding: placement on made-up machines, and real ranks on two processors of this one."""
 
 import os
-import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCE, compile_program
+from core_programs import compile_against_core
+from harness import compile_program
 
 AFFINITY = "tests/programs/affinity.c"
 TWO_SOCKETS = "pack:2 core:4 pu:1"
@@ -14,13 +14,8 @@ FOUR_NODES = "pack:2 numa:2 core:2 pu:1"
 
 
 @pytest.fixture(scope="module")
-def probe(tmp_path_factory):
-    program = tmp_path_factory.mktemp("placement") / "probe"
-    hwloc = subprocess.check_output(["pkg-config", "--cflags", "--libs", "hwloc"], text=True)
-    subprocess.run(["cc", "-I.", "tests/programs/placement_probe.c", BUILD / ".libs/libcore.a",
-                    BUILD / ".libs/libbase.a", *hwloc.split(), "-o", program],
-                   cwd=SOURCE, check=True, timeout=120)
-    return program
+def probe():
+    return compile_against_core("tests/programs/placement_probe.c")
 
 
 @pytest.mark.parametrize("machine, allowed, policy, level, places", [
@@ -121,3 +116,19 @@ def test_ranks_beyond_a_mapping_run_unbound_with_one_warning(box, pair):
     places, (warning,) = launch(box, pair, 3, MV2_CPU_MAPPING=pair[1])
     assert places == [pair[1:], pair, pair]
     assert "no entry" in warning
+
+
+def test_crowding_counts_the_processors_of_the_rank_and_its_parent(box, pair):
+    program = compile_against_core("tests/programs/crowding_probe.c")
+    one, both = str(pair[0]), f"{pair[0]},{pair[1]}"
+
+    def crowded(parent, own, ranks, **env):
+        # Unlike taskset, timeout stays on as the parent.
+        return int(box.run("taskset", "-c", parent, "timeout", 50, "taskset", "-c", own, program,
+                           ranks, env=env).stdout)
+
+    assert not crowded(both, both, 2)
+    assert not crowded(both, one, 2)
+    assert crowded(both, one, 3)
+    assert crowded(one, one, 2, MV2_ENABLE_AFFINITY=0)
+    assert crowded(both, both, 2, MV2_CPU_MAPPING=f"{one}:{one}")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from core_programs import compile_against_core
 from harness import cases_of, compile_program
 
 GROUPS = "tests/programs/groups.c"
@@ -13,6 +14,10 @@ INFO = "tests/programs/info.c"
 @pytest.mark.parametrize("case", cases_of(GROUPS))
 def test_groups(box, case):
     box.mpiexec(6, GROUPS, case)
+
+
+def test_groups_of_a_million_ranks(box):
+    box.run(compile_against_core("tests/programs/large_groups.c"))
 
 
 @pytest.mark.parametrize("case", cases_of(COMMUNICATORS))

@@ -1,19 +1,16 @@
 """The MV2_* settings: their values, their names and their page in the manual."""
 
 import re
-import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCE
+from core_programs import compile_against_core
+from harness import SOURCE
 
 
 @pytest.fixture(scope="module")
-def probe(tmp_path_factory):
-    program = tmp_path_factory.mktemp("settings") / "probe"
-    subprocess.run(["cc", "-I.", "tests/programs/settings_probe.c", BUILD / ".libs/libbase.a",
-                    "-o", program], cwd=SOURCE, check=True, timeout=120)
-    return program
+def probe():
+    return compile_against_core("tests/programs/settings_probe.c")
 
 
 def rows(result):

@@ -1,0 +1,16 @@
+"""Builds test programs that call the library's core, whose names libmpi does not export."""
+
+import subprocess
+
+from harness import BUILD, SOURCE
+
+
+def compile_against_core(source):
+    """Links a C file, named from the top of the tree, with only what it uses of the core."""
+    program = BUILD / "test-programs/core" / (SOURCE / source).stem
+    program.parent.mkdir(parents=True, exist_ok=True)
+    hwloc = subprocess.check_output(["pkg-config", "--cflags", "--libs", "hwloc"], text=True)
+    subprocess.run(["cc", "-g", "-O1", "-I.", source, BUILD / ".libs/libcore.a",
+                    BUILD / ".libs/libbase.a", *hwloc.split(), "-o", program],
+                   cwd=SOURCE, check=True, timeout=120)
+    return program

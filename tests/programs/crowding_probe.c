@@ -1,0 +1,13 @@
+/* Binds itself as the first of N ranks, and prints 1 if they are crowded. */
+#include "libmpi/base/settings.h"
+#include "libmpi/runtime/binding.h"
+#include "tests/check.h"
+
+int main(int argc, char **argv)
+{
+    bool crowded;
+    CHECK(argc == 2 && settings_load() == 0);
+    CHECK_EQUAL(binding_apply(0, (int)strtol(argv[1], NULL, 10), &crowded), 0);
+    printf("%d\n", crowded);
+    return 0;
+}
