@@ -15,18 +15,18 @@ static const struct {
 
 /* Every communicator has these. One whose value is unknown is not set. */
 static const struct predefined {
-    int handle;
     const char *name;
     int *value;
+    int handle;
     bool negative_is_unknown;
 } predefined[] = {
-    {MPI_TAG_UB, "MPI_TAG_UB", &(int){TAG_LIMIT}, false},
-    {MPI_HOST, "MPI_HOST", &(int){MPI_PROC_NULL}, false},
-    {MPI_IO, "MPI_IO", &(int){MPI_ANY_SOURCE}, false},
-    {MPI_WTIME_IS_GLOBAL, "MPI_WTIME_IS_GLOBAL", &(int){0}, false},
-    {MPI_UNIVERSE_SIZE, "MPI_UNIVERSE_SIZE", &boot.universe_size, true},
-    {MPI_LASTUSEDCODE, "MPI_LASTUSEDCODE", &error_last_used_code, false},
-    {MPI_APPNUM, "MPI_APPNUM", &boot.application, true},
+    {"MPI_TAG_UB", &(int){TAG_LIMIT}, MPI_TAG_UB, false},
+    {"MPI_HOST", &(int){MPI_PROC_NULL}, MPI_HOST, false},
+    {"MPI_IO", &(int){MPI_ANY_SOURCE}, MPI_IO, false},
+    {"MPI_WTIME_IS_GLOBAL", &(int){0}, MPI_WTIME_IS_GLOBAL, false},
+    {"MPI_UNIVERSE_SIZE", &boot.universe_size, MPI_UNIVERSE_SIZE, true},
+    {"MPI_LASTUSEDCODE", &error_last_used_code, MPI_LASTUSEDCODE, false},
+    {"MPI_APPNUM", &boot.application, MPI_APPNUM, true},
 };
 
 static const struct predefined *find_predefined(int handle)
