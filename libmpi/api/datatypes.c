@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libmpi/api/handle.h"
+#include "libmpi/api/keyval.h"
 #include "libmpi/type/predefined.h"
 
 _Static_assert(MPI_MAX_OBJECT_NAME == TYPE_NAME_SIZE, "names are copied whole");
@@ -172,6 +173,28 @@ void api_type_get_name(const struct datatype *type, char *name, int *length)
 {
     *length = (int)strlen(type->name);
     memcpy(name, type->name, *length + 1);
+}
+
+int api_type_set_attr(struct datatype *type, int handle, void *value)
+{
+    struct keyval *keyval;
+    TRY(keyval_from_handle(KEYVAL_DATATYPE, handle, &keyval));
+    return attribute_set(&type->attributes, &type->object, keyval, value);
+}
+
+int api_type_get_attr(struct datatype *type, int handle, void **value, bool *found)
+{
+    struct keyval *keyval;
+    TRY(keyval_from_handle(KEYVAL_DATATYPE, handle, &keyval));
+    *found = attribute_get(&type->attributes, keyval, value);
+    return 0;
+}
+
+int api_type_delete_attr(struct datatype *type, int handle)
+{
+    struct keyval *keyval;
+    TRY(keyval_from_handle(KEYVAL_DATATYPE, handle, &keyval));
+    return attribute_delete(&type->attributes, &type->object, keyval);
 }
 
 void api_get_elements(const struct status *status, const struct datatype *type, int64_t *count)
