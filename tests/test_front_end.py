@@ -1,6 +1,5 @@
 """Argument checks, error handlers, start-up and the completion calls."""
 
-import re
 import sqlite3
 from contextlib import closing
 
@@ -65,6 +64,6 @@ def test_failed_call_is_in_the_log(box):
     (log,) = box.folder.glob("mvtrace/*/rank-1.db")
     with closing(sqlite3.connect(log)) as database:
         ((kind, error_class, text),) = database.execute("SELECT kind, tag, text FROM incident")
-    assert re.fullmatch("call.error", kind)
+    assert kind == "call-error"
     assert error_class == 6
     assert text.startswith("MPI_Send: dest is 2")
