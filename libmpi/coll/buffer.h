@@ -17,7 +17,7 @@ struct blocks {
     int64_t count;     /* without `counts`, the blocks lie end to end and have so many items, */
     int64_t remainder; /* except that this many at the start have one more */
     const int64_t *counts, *displacements;
-    struct datatype *const *types; /* if not NULL, replaces `type`, and displacements are bytes */
+    struct datatype *const *types; /* if not NULL, `type` only measures the displacements */
 };
 
 static inline struct buffer buffer_of(const void *base, int64_t count, struct datatype *type)
@@ -41,8 +41,11 @@ static inline struct blocks typed_blocks(const void *base, const int64_t *counts
                                          const int64_t *displacements,
                                          struct datatype *const *types)
 {
-    return (struct blocks){
-        .base = (void *)base, .counts = counts, .displacements = displacements, .types = types};
+    return (struct blocks){.base = (void *)base,
+                           .counts = counts,
+                           .displacements = displacements,
+                           .type = type_byte,
+                           .types = types};
 }
 
 static inline void *address_plus(const void *base, int64_t bytes)
@@ -85,11 +88,11 @@ static inline struct buffer blocks_at(const struct blocks *blocks, int rank)
 {
     if (!blocks->counts)
         return blocks_run(blocks, rank, 1);
-    int64_t count = blocks->counts[rank], displacement = blocks->displacements[rank];
+    struct buffer block = buffer_slice((struct buffer){blocks->base, 0, blocks->type},
+                                       blocks->displacements[rank], blocks->counts[rank]);
     if (blocks->types)
-        return (struct buffer){address_plus(blocks->base, displacement), count,
-                               blocks->types[rank]};
-    return buffer_slice((struct buffer){blocks->base, 0, blocks->type}, displacement, count);
+        block.type = blocks->types[rank];
+    return block;
 }
 
 /* The number of items in the longest of `size` blocks. */

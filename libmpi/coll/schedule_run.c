@@ -6,15 +6,16 @@
 #include "libmpi/msg/message.h"
 #include "tracing/trace.h"
 
-static void trace_event(const struct schedule *schedule, enum event_kind kind, int tag)
+static void trace_event(const struct schedule *schedule, enum event_kind kind)
 {
-    trace_traffic(SUBJECT_COLL, (struct board_event){.kind = kind,
-                                                     .site = schedule->request.site,
-                                                     .peer = -1,
-                                                     .tag = tag,
-                                                     .sequence = (uint32_t)schedule->number,
-                                                     .size = (uint64_t)schedule->step_count,
-                                                     .other = schedule->request.channel->context});
+    struct board_event event = {.kind = kind,
+                                .site = schedule->request.site,
+                                .peer = kind == EVENT_COLLECTIVE_BEGIN ? schedule->root : -1,
+                                .tag = schedule->step,
+                                .sequence = (uint32_t)schedule->number,
+                                .size = (uint64_t)schedule->step_count,
+                                .other = schedule->request.channel->context};
+    trace_traffic(SUBJECT_COLL, event);
 }
 
 static void keep_first_error(struct schedule *schedule, int error)
@@ -64,7 +65,7 @@ static void begin_step(struct schedule *schedule)
 {
     trace_activity();
     schedule->step++;
-    trace_event(schedule, EVENT_COLLECTIVE_STEP, schedule->step);
+    trace_event(schedule, EVENT_COLLECTIVE_STEP);
     struct action *action;
     do {
         action = &schedule->actions[schedule->begun++];
@@ -123,7 +124,7 @@ static void finish(struct schedule *schedule)
 {
     trace_activity();
     schedule->request.channel->ledger->collectives_ended++;
-    trace_event(schedule, EVENT_COLLECTIVE_END, 0);
+    trace_event(schedule, EVENT_COLLECTIVE_END);
     request_complete(&schedule->request);
 }
 
@@ -187,7 +188,7 @@ void schedule_start(struct schedule *schedule)
     schedule->number = ++ledger->collectives_begun;
     ledger->collective_site = request->site;
     ledger->collective_root = schedule->root;
-    trace_event(schedule, EVENT_COLLECTIVE_BEGIN, schedule->root);
+    trace_event(schedule, EVENT_COLLECTIVE_BEGIN);
 
     if (run_steps(schedule)) {
         finish(schedule);
