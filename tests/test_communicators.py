@@ -1,5 +1,8 @@
 """Groups, communicators, their attributes, and info objects."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from core_programs import compile_against_core
@@ -33,3 +36,19 @@ def test_attributes(box, case):
 @pytest.mark.parametrize("case", cases_of(INFO))
 def test_info(box, case):
     box.run(compile_program(INFO), case)
+
+
+def test_logs_show_names_and_a_context_for_each_communicator(box):
+    box.mpiexec(4, "tests/programs/named_halves.c", env={"MV2_TRACE": 1})
+    holders = {}
+    for rank in range(4):
+        (log,) = box.folder.glob(f"mvtrace/*/rank-{rank}.db")
+        with closing(sqlite3.connect(log)) as database:
+            for context, name in database.execute("SELECT context, name FROM communicator"):
+                holders.setdefault(context, []).append((name, rank))
+    assert sorted(holders.values()) == [
+        *([("MPI_COMM_SELF", rank)] for rank in range(4)),
+        [("MPI_COMM_WORLD", rank) for rank in range(4)],
+        [("even", 0), ("even", 2)],
+        [("odd", 1), ("odd", 3)],
+    ]

@@ -31,8 +31,11 @@ int channel_open(struct channel *channel, uint64_t context, int rank, const stru
 
 void channel_close(struct channel *channel)
 {
-    trace_activity();
-    trace_remove_communicator(channel->ledger);
+    /* The recorder reads the board again when the process ends, and must find it as finalized. */
+    if (board->phase != PHASE_FINALIZED) {
+        trace_activity();
+        trace_remove_communicator(channel->ledger);
+    }
     for (int lane = 0; lane < LANE_COUNT; lane++)
         match_close(channel->queues[lane]);
 }
