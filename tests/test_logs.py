@@ -67,7 +67,8 @@ def test_an_abort_and_repeated_errors_are_logged(box):
     assert pick(job.process(0), "phase abort_status") == ("aborted", 7)
     error = job.row(0, "SELECT * FROM incident JOIN site ON site = site.id "
                     "WHERE kind = 'call-error'")
-    assert pick(error, "count tag call line") == (3, 6, "MPI_Send", line_of(PROGRAM, "the send"))
+    assert pick(error, "count tag call line") == \
+        (3, 6, "MPI_Send", line_of(PROGRAM, "/* the send"))
     assert len(job.rows(0, "SELECT * FROM incident WHERE kind = 'fatal'")) == 1
     assert stack(job)[0]["function"] == "fails_then_aborts"
 
@@ -124,7 +125,7 @@ def test_queues_are_folded_but_keep_the_choices_of_a_wait(box):
     unexpected = job.row(1, "SELECT * FROM operation WHERE kind = 'unexpected'")
     assert pick(unexpected, "peer tag size sequence count site") == (0, 5, 8, 1, 50, None)
     assert job.column(0, "SELECT line FROM site WHERE id = ?", unexpected["peer_site"]) == \
-        [line_of(PROGRAM, "the send")]
+        [line_of(PROGRAM, "/* the send")]
     assert job.column(1, "SELECT wait_mode FROM thread") == ["any"]
     awaited = job.rows(1, "SELECT * FROM operation WHERE thread IS NOT NULL")
     assert [pick(row, "kind peer tag count") for row in awaited] == [("receive", None, 99, 1)] * 2

@@ -1,6 +1,7 @@
 """The recorder as a process, and its folder: whatever becomes of them, the job is unharmed."""
 
 import os
+import random
 import resource
 import shutil
 import signal
@@ -37,6 +38,12 @@ def descriptors(pid):
     return found
 
 
+def board_of(pid):
+    (board,) = [path for path in Path(f"/proc/{pid}/fd").iterdir()
+                if "memfd:mvdiag-board" in os.readlink(path)]
+    return board
+
+
 def status_of(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
@@ -59,9 +66,8 @@ def end(box, launcher):
 
 def test_an_untraced_job_has_a_board_but_no_file_or_recorder(box):
     launcher, rank = waiting_job(box, 2, env={})
-    assert len(box.processes()) == 3
-    (board,) = [path for path in Path(f"/proc/{rank}/fd").iterdir()
-                if "memfd:mvdiag-board" in os.readlink(path)]
+    assert recorders(box) == []
+    board = board_of(rank)
     assert board.stat().st_blocks * 512 < board.stat().st_size / 8
     assert end(box, launcher) == []
     assert os.listdir(box.folder) == ["end"]
@@ -208,12 +214,35 @@ def test_a_failed_write_keeps_the_older_log(box):
     assert len(os.listdir(job.folder)) == 3
 
 
-@pytest.mark.parametrize("number, cause", [(signal.SIGKILL, "the recorder has died"),
-                                           (signal.SIGSTOP, "the recorder does not answer")])
-def test_a_lost_recorder_draws_one_warning(box, number, cause):
+def test_a_dead_recorder_draws_one_warning(box):
     launcher, _ = waiting_job(box, 4)
-    os.kill(*recorders(box), number)
-    assert_one_warning(end(box, launcher), "./mvtrace", cause)
+    os.kill(*recorders(box), signal.SIGKILL)
+    assert_one_warning(end(box, launcher), "./mvtrace", "the recorder has died")
+
+
+def test_a_frozen_recorder_does_not_hold_up_the_end(box):
+    rank = box.start(compile_program(PROGRAM), "ends_when_told", env=TRACED)
+    rank.stdout.readline()
+    os.kill(*recorders(box), signal.SIGSTOP)
+    assert_one_warning(end(box, rank), "./mvtrace", "the recorder does not answer")
+
+
+def test_a_board_that_the_rank_has_overwritten_still_gives_whole_logs(box):
+    rank = box.start(compile_program(PROGRAM), "hang", env=TRACED)
+    job = Job.only(box, 1)
+    job.wait_for(0, "blocked")
+    rank.send_signal(signal.SIGSTOP)
+    board = board_of(rank.pid)
+    size = board.stat().st_size
+    for rubbish in b"\xfe" * size, random.Random(1).randbytes(size):
+        generation = job.column(0, "SELECT generation FROM process")
+        with open(board, "r+b") as file:
+            file.write(rubbish)
+        wait_until(lambda: job.column(0, "SELECT generation FROM process") > generation)
+    rank.kill()
+    wait_until(lambda: not job.column(0, "SELECT alive FROM process")[0])
+    assert job.column(0, "PRAGMA integrity_check") == ["ok"]
+    assert job.column(0, "SELECT rank, phase FROM process") == [0, "unknown"]
 
 
 def test_a_hung_job_tells_of_a_dead_recorder(box):
