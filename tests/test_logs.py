@@ -151,6 +151,11 @@ def test_every_live_thread_is_listed_and_slots_are_reused(box):
     assert pick(job.process(0), "alive thread_level") == (1, "multiple")
 
 
+def test_threads_beyond_the_table_are_still_listed(box):
+    job = hung(box, 1, "threads_beyond_the_table")
+    assert job.column(0, "SELECT count(DISTINCT tid), count(site) FROM thread") == [301, 256]
+
+
 def test_calls_keep_their_names_when_the_table_of_sites_is_full(box):
     job = hung_alone(box, compile_program(PROGRAM, "-DMANY_SITES", "-O0"), "more_sites_than_fit")
     assert job.column(0, "SELECT call, place FROM threads") == ["MPI_Recv", None]

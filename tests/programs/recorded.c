@@ -156,6 +156,25 @@ static void threads(void)
     pthread_exit(NULL);
 }
 
+static void *call_then_sleep(void *barrier)
+{
+    one_call(NULL);
+    pthread_barrier_wait(barrier);
+    return sleep_for_ever(NULL);
+}
+
+static void threads_beyond_the_table(void)
+{
+    enum { COUNT = 300 };
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, COUNT + 1);
+    pthread_t thread;
+    for (int count = 0; count < COUNT; count++)
+        CHECK_EQUAL(pthread_create(&thread, NULL, call_then_sleep, &barrier), 0);
+    pthread_barrier_wait(&barrier);
+    hang();
+}
+
 static void poll_until_told(void)
 {
     MPI_Request request;
@@ -266,6 +285,7 @@ static const struct test_case cases[] = {
     CASE(queues),
     CASE(deep_stack),
     CASE(threads),
+    CASE(threads_beyond_the_table),
     CASE(three_ways_to_idle),
     CASE(floods_until_told),
     CASE(many_communicators),
@@ -279,7 +299,7 @@ static const struct test_case cases[] = {
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
-    int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    int level = strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
