@@ -211,7 +211,7 @@ enum event_kind {
     EVENT_SEND,             /* protocol   yes   yes   yes       bytes       context */
     EVENT_RECEIVE,          /* protocol   yes   yes   yes       bytes       context */
     EVENT_RENDEZVOUS,       /* protocol   yes   yes   yes       bytes sent  room to receive */
-    EVENT_COLLECTIVE_BEGIN, /*                  root  number    steps       context */
+    EVENT_COLLECTIVE_BEGIN, /*            root        number    steps       context */
     EVENT_COLLECTIVE_STEP,  /*                  step  number    steps       context */
     EVENT_COLLECTIVE_END,   /*                        number    steps       context */
     /* State. */

@@ -254,6 +254,7 @@ enum event_field {
     HAS_SEQUENCE = 1 << 5,
     HAS_CONTEXT = 1 << 6,
     HAS_OTHER_SIZE = 1 << 7,
+    HAS_ROOT = 1 << 8, /* as `peer` on the board, and as `tag` in a log */
     OF_MESSAGE = HAS_PROTOCOL | HAS_PEER | HAS_TAG | HAS_SEQUENCE,
     OF_COLLECTIVE = HAS_SEQUENCE | HAS_CONTEXT,
     OF_POOL = HAS_POOL | HAS_OTHER_SIZE,
@@ -266,7 +267,7 @@ static const struct event_form {
     [EVENT_SEND] = {"send", OF_MESSAGE | HAS_CONTEXT},
     [EVENT_RECEIVE] = {"receive", OF_MESSAGE | HAS_CONTEXT},
     [EVENT_RENDEZVOUS] = {"rendezvous", OF_MESSAGE | HAS_OTHER_SIZE},
-    [EVENT_COLLECTIVE_BEGIN] = {"collective-begin", OF_COLLECTIVE | HAS_TAG},
+    [EVENT_COLLECTIVE_BEGIN] = {"collective-begin", OF_COLLECTIVE | HAS_ROOT},
     [EVENT_COLLECTIVE_STEP] = {"collective-step", OF_COLLECTIVE | HAS_TAG},
     [EVENT_COLLECTIVE_END] = {"collective-end", OF_COLLECTIVE},
     [EVENT_POOL_GROWTH] = {"pool-growth", OF_POOL},
@@ -296,7 +297,8 @@ void rows_add_events(struct database *database, const struct view *view, enum ri
                integer(event->time), text(form.word),
                detail_of(view->copy, form.fields, event->detail), unless_zero(event->site),
                unless_negative(form.fields & HAS_PEER ? event->peer : -1),
-               unless_negative(form.fields & HAS_TAG ? event->tag : -1),
+               form.fields & HAS_ROOT ? unless_negative(event->peer)
+                                      : integer_if(form.fields & HAS_TAG, event->tag),
                natural_if(form.fields & HAS_CONTEXT, event->other),
                integer_if(form.fields & HAS_SEQUENCE, event->sequence), natural(event->size),
                natural_if(form.fields & HAS_OTHER_SIZE, event->other));
