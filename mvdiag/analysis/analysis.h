@@ -57,6 +57,7 @@ void finding_describe_waits(const struct inquiry *inquiry, struct finding *findi
 
 /* The other analyses. */
 
+void report_fatal_collectives(struct inquiry *inquiry);
 void report_size_mismatches(struct inquiry *inquiry);
 void report_invalid_calls(struct inquiry *inquiry);
 void report_lost_messages(struct inquiry *inquiry);

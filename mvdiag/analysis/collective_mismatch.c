@@ -1,131 +1,242 @@
 /*
- * `collective-mismatch`: a knot in which a rank waits, inside a collective, for one that has put
- * another in its place. MPI_Finalize is the last collective of every communicator.
+ * `collective-mismatch`: ranks made different calls as the same collective of a communicator, and
+ * hung or aborted over it. MPI_Finalize is the last collective of every communicator.
  */
 #include <string.h>
 
 #include "mvdiag/analysis/analysis.h"
+#include "mvdiag/load/rank_log.h"
 
-/* What a rank does in place of a communicator's collective of this number; NULL if not known. */
-static const char *choice_of(const struct rank *rank, int64_t context, int64_t number)
-{
-    if (!rank || rank->stale)
-        return NULL;
-    const struct communicator *communicator = rank_communicator(rank, context);
-    const struct operation *collective =
-        rank_is_stalled(rank) ? rank_collective(rank, context) : NULL;
-    if (collective && collective->sequence == number && rank->phase != PHASE_FINALIZING) {
-        const char *call = words_call(rank_site(rank, collective->site));
-        if (!communicator || communicator->collective_root == NONE)
-            return call;
-        return text("%s with root %" PRId64, call, communicator->collective_root);
-    }
-    if (rank->phase != PHASE_FINALIZING && rank->phase != PHASE_FINALIZED)
-        return NULL;
-    /* On the world communicator, MPI_Finalize has taken a number of its own. */
-    int64_t begun = communicator ? communicator->collectives_begun : 0;
-    return begun - (context_base(context) == WORLD_CONTEXT) < number ? "MPI_Finalize" : NULL;
-}
+/* Unlike collectives can complete against each other, so the first to differ may lie behind. */
+enum { LOOK_BACK = 4 };
 
-static bool has_gone_past(const struct rank *rank, int64_t context, int64_t number)
+/* What a rank did as one collective of a communicator. */
+struct choice {
+    const char *label; /* NULL if it is not known, or the rank has not come to it */
+    int64_t site;
+};
+
+struct dispute {
+    const struct rank *rank, *other; /* two that disagree; `other` may be NULL */
+    int64_t context, number;
+};
+
+static int64_t collectives_begun(const struct rank *rank, int64_t context)
 {
     const struct communicator *communicator = rank_communicator(rank, context);
-    return rank->phase == PHASE_FINALIZED ||
-           (communicator && communicator->collectives_begun > number);
+    return communicator ? communicator->collectives_begun : NONE;
 }
 
-/* The collective in which this wait shows a disagreement, or NULL. */
-static const struct operation *disputed_by(const struct job *job, const struct edge *wait)
+/* The two sides of an intercommunicator name a root differently, so there it is not compared. */
+static struct choice choice_at(const struct rank *rank, const struct communicator *communicator,
+                               int64_t site, int64_t root)
+{
+    if (communicator && communicator->remote_size > 0)
+        root = NONE;
+    const char *call = words_call(rank_site(rank, site));
+    return (struct choice){root == NONE ? call : text("%s with root %" PRId64, call, root), site};
+}
+
+static struct choice choice_of(const struct job *job, const struct rank *rank, int64_t context,
+                               int64_t number)
+{
+    const struct communicator *communicator = rank_communicator(rank, context);
+    const struct thread *thread = rank_main_thread(rank);
+    struct choice choice = {NULL, NONE};
+    if (!thread || rank->stale)
+        return choice;
+    if (communicator && communicator->collectives_begun < number)
+        return rank_is_ending(rank) ? (struct choice){"MPI_Finalize", thread->site} : choice;
+    if (communicator && communicator->collectives_begun == number)
+        return choice_at(rank, communicator, communicator->collective_site,
+                         communicator->collective_root);
+    event_list begun = rank_log_recent_events(job, rank, "collective-begin");
+    vector_for_each (event, begun)
+        if (event->context == context && event->sequence == (number & UINT32_MAX))
+            choice = choice_at(rank, communicator, event->site, event->tag);
+    return choice;
+}
+
+static bool choices_differ(const struct job *job, const struct dispute *dispute, int64_t number)
+{
+    const char *mine = choice_of(job, dispute->rank, dispute->context, number).label;
+    const char *theirs = choice_of(job, dispute->other, dispute->context, number).label;
+    return mine && theirs && strcmp(mine, theirs) != 0;
+}
+
+/* Whether a firm wait inside a collective is for a rank that will never take part in it. */
+static bool shows_dispute(const struct job *job, const struct edge *wait, struct dispute *dispute)
 {
     int64_t context = wait->operation->context;
-    const struct rank *rank = job->ranks[wait->rank];
-    const struct operation *collective = rank_collective(rank, context);
+    const struct operation *collective = rank_collective(job->ranks[wait->rank], context);
     if (!context_is_collective(context) || !collective || wait->to >= job->size)
-        return NULL;
-    const char *mine = choice_of(rank, context, collective->sequence);
-    const char *theirs = choice_of(job->ranks[wait->to], context, collective->sequence);
-    bool differ = mine && theirs && strcmp(mine, theirs) != 0;
-    return differ || has_gone_past(job->ranks[wait->to], context, collective->sequence) ? collective
-                                                                                        : NULL;
+        return false;
+    *dispute = (struct dispute){job->ranks[wait->rank], job->ranks[wait->to], context_base(context),
+                                collective->sequence};
+    return dispute->other->phase == PHASE_FINALIZED ||
+           (rank_is_ending(dispute->other) && !rank_is_ending(dispute->rank)) ||
+           collectives_begun(dispute->other, context) > dispute->number ||
+           choices_differ(job, dispute, dispute->number);
 }
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
 {
+    struct dispute dispute;
     vector_for_each (wait, knot->waits)
-        if (disputed_by(inquiry->job, *wait))
+        if (shows_dispute(inquiry->job, *wait, &dispute))
             return true;
     return false;
 }
 
-/* Sorts a communicator's members by what they chose, passing over those already counted. */
-static void poll_members(const struct job *job, const struct edge *wait, int64_t number,
-                         bool *counted, tally *choices)
+static void go_back_to_divergence(const struct job *job, struct dispute *dispute)
 {
-    int64_t context = wait->operation->context;
-    rank_list members = {0};
-    *vector_add(members) = wait->rank;
-    *vector_add(members) = wait->to;
-    member_span peers =
-        counted[wait->rank] ? (member_span){0} : rank_peers(job->ranks[wait->rank], context);
-    vector_for_each (range, peers)
-        for (int64_t index = 0; index < range->count; index++)
-            *vector_add(members) = range->first_peer + index * range->stride;
+    for (int64_t number = larger(dispute->number - LOOK_BACK, 1); number < dispute->number;
+         number++)
+        if (choices_differ(job, dispute, number))
+            dispute->number = number;
+}
 
-    vector_for_each (member, members) {
-        const struct rank *rank = job->ranks[*member];
-        const char *choice = counted[*member] ? NULL : choice_of(rank, context, number);
-        if (!choice && !counted[*member] && *member == wait->to)
-            choice = text("a later call (%s)", words_current_call(rank));
-        else if (choice && rank->phase == PHASE_FINALIZED)
-            choice = "MPI_Finalize, and through it";
-        if (choice) {
-            counted[*member] = true;
-            tally_add(choices, choice, *member);
-        }
+struct poll {
+    tally choices;
+    int64_t *sites; /* by rank; 0 until it has been counted */
+};
+
+static void count_member(const struct job *job, struct poll *poll, const struct dispute *dispute,
+                         int64_t member)
+{
+    if (poll->sites[member])
+        return;
+    struct choice choice = choice_of(job, job->ranks[member], dispute->context, dispute->number);
+    if (choice.label) {
+        poll->sites[member] = choice.site ? choice.site : NONE;
+        tally_add(&poll->choices, choice.label, member);
     }
 }
+
+static void poll_members(const struct job *job, struct poll *poll, const struct dispute *dispute)
+{
+    member_span peers = rank_peers(dispute->rank, dispute->context);
+    count_member(job, poll, dispute, dispute->rank->rank);
+    if (dispute->other)
+        count_member(job, poll, dispute, dispute->other->rank);
+    vector_for_each (range, peers)
+        for (int64_t index = 0; index < range->count; index++)
+            count_member(job, poll, dispute, range->first_peer + index * range->stride);
+}
+
+static const char *name_of(const struct dispute *dispute)
+{
+    return text("collective number %s of %s", text_number(dispute->number),
+                words_communicator(dispute->rank, dispute->context));
+}
+
+/* Blames all but the largest group, or all if none is the largest. */
+static void describe_camps(struct inquiry *inquiry, struct finding *finding, struct poll *poll,
+                           rank_groups groups, const struct dispute *dispute)
+{
+    const struct rank_group *fewest = groups.items, *most = &groups.items[groups.count - 1];
+    bool has_majority = most->ranks.count > most[-1].ranks.count;
+    tally places = {0};
+    vector_for_each (group, groups) {
+        vector_for_each (number, group->ranks) {
+            int64_t site = poll->sites[*number];
+            finding_cite(inquiry, finding, *number, site);
+            if (!has_majority || group != most)
+                finding_blame(inquiry, finding, *number, NONE);
+            finding_absorb(inquiry, finding, *number, REACH_STUCK);
+            tally_add(&places, words_site(inquiry->job->ranks[*number], site), *number);
+        }
+    }
+    finding->summary =
+        text("%s %s where %s called %s.", ranks_doing(&fewest->ranks, "called", "called"),
+             fewest->label, ranks_named(&most->ranks), most->label);
+    finding_evidence(finding, "They disagree on %s.", name_of(dispute));
+    finding_list_groups(finding, tally_groups(&places), "made it", "made it");
+}
+
+/* The calls look alike, or are no longer known, yet one rank is done with it and another is not. */
+static void describe_desertion(struct inquiry *inquiry, struct finding *finding,
+                               const struct dispute *dispute)
+{
+    const struct rank *ends[] = {dispute->rank, dispute->other};
+    for (size_t index = 0; index < LENGTH_OF(ends); index++) {
+        const struct thread *thread = rank_main_thread(ends[index]);
+        finding_blame(inquiry, finding, ends[index]->rank, thread ? thread->site : NONE);
+    }
+    finding->summary =
+        text("Rank %" PRId64 " waits in %s for rank %" PRId64 ", which has gone past it.",
+             ends[0]->rank, words_current_call(ends[0]), ends[1]->rank);
+    finding_evidence(finding, "It is %s, and rank %" PRId64 " has since called %s.",
+                     name_of(dispute), ends[1]->rank, words_current_site(ends[1]));
+}
+
+static const char advice[] = "Every rank of a communicator must make the same collective calls, in "
+                             "the same order, with the same root and amount of data. Look for a "
+                             "branch, an early return or an error path that only some ranks take.";
 
 static void report(struct inquiry *inquiry, const struct knot *knot)
 {
     const struct job *job = inquiry->job;
-    bool *counted = allocate((size_t)job->size, sizeof *counted);
-    tally choices = {0}, places = {0};
-    const char *which = NULL;
+    struct poll poll = {.sites = allocate((size_t)job->size, sizeof(int64_t))};
+    struct dispute first = {0}, dispute;
+    bool *polled = allocate((size_t)job->size, sizeof *polled);
     vector_for_each (wait, knot->waits) {
-        const struct operation *collective = disputed_by(job, *wait);
-        if (!collective)
+        int64_t rank = (*wait)->rank;
+        if (polled[rank] || poll.sites[rank] || !shows_dispute(job, *wait, &dispute))
             continue;
-        poll_members(job, *wait, collective->sequence, counted, &choices);
-        if (!which)
-            which = text("collective %s of %s", text_number(collective->sequence),
-                         words_communicator(job->ranks[(*wait)->rank], collective->context));
+        polled[rank] = true;
+        go_back_to_divergence(job, &dispute);
+        poll_members(job, &poll, &dispute);
+        if (!first.rank)
+            first = dispute;
     }
-
-    rank_groups groups = tally_groups(&choices);
-    if (groups.count == 0)
+    if (!first.rank || !first.other)
         return;
     struct finding *finding = finding_add_for_knot(inquiry, FINDING_COLLECTIVE_MISMATCH, knot);
-    const struct rank_group *fewest = groups.items, *most = &groups.items[groups.count - 1];
-    bool has_majority = most > fewest && most->ranks.count > most[-1].ranks.count;
-    vector_for_each (group, groups) {
-        vector_for_each (number, group->ranks) {
-            const struct thread *thread = rank_main_thread(job->ranks[*number]);
-            finding_cite(inquiry, finding, *number, thread ? thread->site : NONE);
-            finding_absorb(inquiry, finding, *number, REACH_STUCK);
-            if (has_majority && group == most)
-                continue;
-            finding_blame(inquiry, finding, *number, NONE);
-            tally_add(&places, words_current_site(job->ranks[*number]), *number);
-        }
-    }
-    finding->summary =
-        text("%s to %s, but %s went to %s.", ranks_doing(&fewest->ranks, "went", "went"),
-             fewest->label, ranks_named(&most->ranks), most->label);
-    finding_evidence(finding, "They disagree on %s, counting from 1.", which);
-    finding_list_groups(finding, tally_groups(&places), "stands at", "stand at");
-    finding->advice = "Every rank of a communicator must make the same collective calls in the "
-                      "same order. Look for a branch, an early return or an error path that only "
-                      "some ranks take.";
+    rank_groups groups = tally_groups(&poll.choices);
+    if (groups.count > 1)
+        describe_camps(inquiry, finding, &poll, groups, &first);
+    else
+        describe_desertion(inquiry, finding, &first);
+    finding->advice = advice;
 }
 
 const struct knot_analysis collective_mismatch_analysis = {recognises, report};
+
+/* The collective in which a rank met a fatal error. */
+static bool died_in_collective(const struct rank *rank, struct dispute *dispute)
+{
+    const struct incident *error = died_of_call(rank);
+    int found = 0;
+    vector_for_each (communicator, rank->communicators) {
+        if (!error || communicator->collective_site != error->site)
+            continue;
+        *dispute =
+            (struct dispute){rank, NULL, communicator->context, communicator->collectives_begun};
+        found++;
+    }
+    return found == 1;
+}
+
+void report_fatal_collectives(struct inquiry *inquiry)
+{
+    const struct job *job = inquiry->job;
+    struct poll poll = {.sites = allocate((size_t)job->size, sizeof(int64_t))};
+    vector_for_each (log, job->logs) {
+        struct dispute dispute;
+        if (poll.sites[(*log)->rank] || !died_in_collective(*log, &dispute))
+            continue;
+        poll.choices = (tally){0};
+        poll_members(job, &poll, &dispute);
+        rank_groups groups = tally_groups(&poll.choices);
+        if (groups.count < 2)
+            continue;
+        struct finding *finding = finding_add(inquiry, FINDING_COLLECTIVE_MISMATCH, SEVERITY_ERROR);
+        vector_for_each (entry, poll.choices)
+            finding_absorb(inquiry, finding, entry->rank, REACH_ALL);
+        describe_camps(inquiry, finding, &poll, groups, &dispute);
+        finding_evidence(finding, "Rank %" PRId64 " ended the job over it: %s", (*log)->rank,
+                         died_of_call(*log)->text);
+        finding->advice = advice;
+    }
+}

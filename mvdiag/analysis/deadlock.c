@@ -4,11 +4,6 @@
 #include "mvdiag/analysis/analysis.h"
 #include "mvdiag/load/rank_log.h"
 
-static bool is_ending(const struct rank *rank)
-{
-    return rank->phase == PHASE_FINALIZING || rank->phase == PHASE_FINALIZED;
-}
-
 /* " in MPI_Recv" if all the ranks are in that call, else nothing. */
 static const char *common_call(const struct job *job, const rank_list *ranks)
 {
@@ -108,7 +103,7 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     vector_for_each (number, knot->principals) {
         const struct thread *thread = rank_main_thread(job->ranks[*number]);
         finding_blame(inquiry, finding, *number, thread ? thread->site : NONE);
-        rank_list *side = is_ending(job->ranks[*number]) ? &ending : &others;
+        rank_list *side = rank_is_ending(job->ranks[*number]) ? &ending : &others;
         *vector_add(*side) = *number;
     }
     vector_for_each (item, knot->waits) {
@@ -122,7 +117,7 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     finding_describe_waits(inquiry, finding, knot);
     finding->advice = advice_for(knot, ending.count > 0, explain_sends(job, finding, knot));
     if (knot->certainty == PROVEN)
-        finding_evidence(finding, "Nothing is under way between them, so this will never end.");
+        finding_evidence(finding, "No message that could end the wait is on its way.");
 }
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)

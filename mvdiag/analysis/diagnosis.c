@@ -73,6 +73,7 @@ struct diagnosis diagnose(const struct job *job)
     struct inquiry inquiry = {.job = job, .losses = losses_find(job)};
     inquiry.graph = wait_graph_build(job, &inquiry.losses);
 
+    report_fatal_collectives(&inquiry);
     report_size_mismatches(&inquiry);
     report_invalid_calls(&inquiry);
     report_lost_messages(&inquiry);

@@ -8,7 +8,10 @@
 
 /* Starvation below these is ordinary flow control. */
 #define LONG_STARVATION SECOND
-enum { SUBSTANTIAL_SHARE = 10 }; /* one part in so many of the rank's working time */
+enum {
+    SUBSTANTIAL_SHARE = 10, /* one part in so many of the rank's working time */
+    MANY_STARVATIONS = 100, /* when a fallback brings them on */
+};
 
 static const struct edge *throttled_send(const struct knot *knot)
 {
@@ -118,8 +121,9 @@ static bool is_substantial(const struct job *job, const struct shortage *shortag
     if (shortage->ongoing || is_at_limit(pool))
         return true;
     int64_t working = shortage->rank->unchanged_since - shortage->rank->started_at;
-    return pool->starved_time > working / SUBSTANTIAL_SHARE &&
-           (pool->starved_time >= LONG_STARVATION || rank_that_fell_back(job, shortage));
+    if (pool->starved_time >= larger(working / SUBSTANTIAL_SHARE, LONG_STARVATION))
+        return true;
+    return pool->starvations >= MANY_STARVATIONS && rank_that_fell_back(job, shortage);
 }
 
 static struct shortage shortage_of(const struct rank *rank, const struct pool *pool)
@@ -176,14 +180,13 @@ static void blame_holders(struct inquiry *inquiry, struct finding *finding,
 
 static const char *advice_on_vbufs(const struct shortage *shortage, bool fell_back)
 {
-    const char *remedy = is_at_limit(shortage->pool)
-                             ? text("Raise %s, or MV2_VBUF_TOTAL_SIZE", setting_of(shortage->pool))
-                             : "Raise MV2_VBUF_TOTAL_SIZE";
     if (shortage->ongoing)
         return text("The sends go on once the holders call MPI again, so find out what keeps them. "
-                    "%s, to let a sender run further ahead.",
-                    remedy);
-    return text("This only costs time. %s, to keep more data in flight.%s", remedy,
+                    "Raising %s lets a sender run further ahead.",
+                    setting_of(shortage->pool));
+    return text("This only costs time. Raise %s, or for large messages MV2_VBUF_TOTAL_SIZE, to "
+                "keep more data in flight.%s",
+                setting_of(shortage->pool),
                 fell_back ? " Buffers in ordinary memory, with cross-memory attach allowed, need "
                             "no copying through vbufs."
                           : "");
@@ -201,7 +204,8 @@ static void describe_vbufs(struct inquiry *inquiry, struct finding *finding,
              pool->name,
              is_at_limit(pool) ? text("the pool reached its limit of %s (%s)",
                                       text_number(pool->size_limit), setting_of(pool))
-                               : text("one peer may hold only %s", text_number(pool->peer_limit)));
+                               : text("one peer may hold only %s, its share of %s",
+                                      text_number(pool->peer_limit), setting_of(pool)));
     finding_evidence(
         finding, "Rank %" PRId64 " was starved %s, for %s in all, last in %s%s.", rank->rank,
         text_count(pool->starvations, "time"), text_duration(pool->starved_time + worst->ongoing),
@@ -212,9 +216,8 @@ static void describe_vbufs(struct inquiry *inquiry, struct finding *finding,
                      text_number(pool->peak));
     describe_growth(inquiry->job, finding, worst);
     if (fallen)
-        finding_evidence(
-            finding, "Large messages are copied through vbufs (R3). Rank %" PRId64 " says why: %s",
-            fallen->rank, fallback_of(fallen)->text);
+        finding_evidence(finding, "Why R3, according to rank %" PRId64 ": %s.", fallen->rank,
+                         fallback_of(fallen)->text);
     finding->advice = advice_on_vbufs(worst, fallen != NULL);
 }
 

@@ -81,7 +81,7 @@ void finding_finish(const struct inquiry *inquiry, struct finding *finding)
     tally places = {0};
     vector_for_each (number, finding->waiting) {
         const struct rank *rank = inquiry->job->ranks[*number];
-        if (ranks_contain(&finding->ranks, *number) || !rank_is_stalled(rank))
+        if (ranks_contain(&finding->ranks, *number) || !rank_is_waiting(rank))
             continue;
         *vector_add(waiting) = *number;
         tally_add(&places, words_current_site(rank), *number);

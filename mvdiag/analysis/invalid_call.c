@@ -56,7 +56,9 @@ void report_invalid_calls(struct inquiry *inquiry)
     tally places = {0};
     vector_for_each (log, inquiry->job->logs) {
         vector_for_each (incident, (*log)->incidents) {
-            if (incident->kind != INCIDENT_CALL_ERROR || is_truncation_error(*log, incident))
+            if (incident->kind != INCIDENT_CALL_ERROR || is_truncation_error(*log, incident) ||
+                (incident == died_of_call(*log) &&
+                 wait_graph_is_explained(inquiry->graph, (*log)->rank)))
                 continue;
             tally_add(
                 &places,

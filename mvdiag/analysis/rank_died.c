@@ -3,33 +3,61 @@
 
 #include "mvdiag/analysis/analysis.h"
 
-/* When a whole job is killed, its ranks are seen to go within this of one another. */
+/*
+ * When a whole job is killed, its ranks go in one unbroken run that lasts less than SAME_BLOW. When
+ * a launcher ends a job because a rank has died, it leaves a lull after that death.
+ */
 #define SAME_BLOW SECOND
+#define LULL (150 * MILLISECOND)
 
-static int64_t last_seen_alive(const struct rank *rank)
+struct death {
+    const struct rank *rank;
+    int64_t margin; /* by which another must have outlived it */
+};
+
+static bool has_died(const struct rank *rank)
 {
-    return rank->alive == 1 ? rank->known_at : rank->ended_at;
+    return rank->alive == 0 && rank->phase != PHASE_FINALIZED && rank->ended_at != NONE;
 }
 
-/* The stalled rank that is known to have lived longest. */
-static const struct rank *last_survivor(const struct job *job)
+static int64_t age_at_death(const struct rank *rank)
 {
-    const struct rank *last = NULL;
+    return rank->ended_at - larger(rank->fence_left_at, rank->started_at);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return compare_numbers(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* The age of the last to die before the first lull that was followed by more deaths. */
+static int64_t start_of_lull(const struct job *job)
+{
+    VECTOR(int64_t) ages = {0};
     vector_for_each (log, job->logs)
-        if (rank_is_stalled(*log) && last_seen_alive(*log) != NONE &&
-            (!last || last_seen_alive(*log) + (*log)->wall_offset >
-                          last_seen_alive(last) + last->wall_offset))
-            last = *log;
-    return last;
+        if (has_died(*log))
+            *vector_add(ages) = age_at_death(*log);
+    vector_sort(ages, compare_times);
+    for (size_t index = 1; index < ages.count; index++)
+        if (ages.items[index] - ages.items[index - 1] >= LULL)
+            return ages.items[index - 1];
+    return INT64_MIN;
+}
+
+static bool outlived(const struct rank *waiter, const void *data)
+{
+    const struct death *death = data;
+    return is_later(waiter, waiter->alive == 1 ? waiter->known_at : waiter->ended_at, death->rank,
+                    death->rank->ended_at + death->margin);
 }
 
 static bool left_others_waiting(const struct inquiry *inquiry, const struct rank *rank,
-                                const struct rank *survivor)
+                                int64_t lull)
 {
-    return rank->alive == 0 && rank->phase != PHASE_FINALIZED && rank->ended_at != NONE &&
-           survivor &&
-           is_later(survivor, last_seen_alive(survivor), rank, rank->ended_at + SAME_BLOW) &&
-           wait_graph_is_awaited(inquiry->graph, rank->rank);
+    if (!has_died(rank))
+        return false;
+    struct death death = {rank, age_at_death(rank) <= lull ? LULL : SAME_BLOW};
+    return wait_graph_is_awaited(inquiry->graph, rank->rank, outlived, &death);
 }
 
 static const char *manner_of_death(const struct rank *rank)
@@ -57,20 +85,21 @@ static void describe(struct finding *finding, const struct rank *rank)
         finding_evidence(finding, "Its last known MPI call was %s.", words_current_site(rank));
     if (rank_crashed(rank) && *words_stack(rank))
         finding_evidence(finding, "Its stack: %s.", words_stack(rank));
-    finding->advice = rank_crashed(rank)
-                          ? "Start from that rank's own output and its last call."
-                          : "Look for an exit on an error path in that rank's output, and for a "
-                            "kill for lack of memory in its host's system log.";
+    finding->advice =
+        rank_crashed(rank)
+            ? "Start from that rank's own output and its last call."
+            : "Look for a crash, or an exit on an error path, in that rank's output, and for a "
+              "kill for lack of memory in its host's system log.";
 }
 
 void report_deaths(struct inquiry *inquiry)
 {
     const struct job *job = inquiry->job;
-    const struct rank *survivor = last_survivor(job);
+    int64_t lull = start_of_lull(job);
     tally deaths = {0};
     vector_for_each (log, job->logs)
         if (!wait_graph_is_explained(inquiry->graph, (*log)->rank) &&
-            (rank_crashed(*log) || left_others_waiting(inquiry, *log, survivor)))
+            (rank_crashed(*log) || left_others_waiting(inquiry, *log, lull)))
             tally_add(&deaths, manner_of_death(*log), (*log)->rank);
 
     rank_groups groups = tally_groups(&deaths);

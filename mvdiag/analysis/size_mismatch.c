@@ -34,7 +34,9 @@ void report_size_mismatches(struct inquiry *inquiry)
     tally places = {0};
     vector_for_each (log, job->logs) {
         vector_for_each (incident, (*log)->incidents) {
-            if (incident->kind != INCIDENT_TRUNCATION || incident->peer == NONE)
+            if (incident->kind != INCIDENT_TRUNCATION || incident->peer == NONE ||
+                (context_is_collective(incident->context) &&
+                 wait_graph_is_explained(inquiry->graph, (*log)->rank)))
                 continue;
             tally_add(&places,
                       text("%s %s", words_site(*log, incident->site),

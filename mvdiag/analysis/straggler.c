@@ -10,6 +10,12 @@ static bool is_outside(const struct rank *rank)
     return thread && thread->state == THREAD_OUTSIDE && rank->phase != PHASE_FINALIZED;
 }
 
+static bool is_kept_waiting(const struct rank *waiter, const void *unused)
+{
+    (void)unused;
+    return rank_is_stalled(waiter) && !waiter->stopped;
+}
+
 static int64_t longest_wait(const struct job *job, const rank_list *ranks)
 {
     int64_t longest = 0;
@@ -62,7 +68,7 @@ void report_stragglers(struct inquiry *inquiry)
         const struct rank *rank = *log;
         if (rank->stale || wait_graph_is_explained(inquiry->graph, rank->rank) ||
             !(rank->stopped || is_outside(rank)) ||
-            !wait_graph_is_awaited(inquiry->graph, rank->rank))
+            !wait_graph_is_awaited(inquiry->graph, rank->rank, is_kept_waiting, NULL))
             continue;
         rank_list *list = rank->stopped ? &stopped : &outside;
         *vector_add(*list) = rank->rank;

@@ -143,7 +143,7 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     describe_message(inquiry->job, finding, first->receiver, first->message);
     describe_receive(finding, first->receiver, first->receive);
     int64_t awaited = first->receive->peer;
-    if (awaited != NONE && awaited != first->receiver->rank)
+    if (knot->certainty == PROVEN && awaited != NONE && awaited != first->receiver->rank)
         finding_evidence(finding, "No better match will come: rank %" PRId64 " has gone on to %s.",
                          awaited, words_current_site(inquiry->job->ranks[awaited]));
     finding->advice = text("Make the send and the receive agree on the %s. If that message is "

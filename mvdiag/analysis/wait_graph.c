@@ -240,7 +240,7 @@ struct wait_graph *wait_graph_build(const struct job *job, const loss_list *loss
     for (int64_t rank = 0; rank < job->size; rank++)
         add_node(graph, false);
     vector_for_each (log, job->logs) {
-        if (!rank_is_stalled(*log))
+        if (!rank_is_waiting(*log))
             continue;
         vector_for_each (thread, (*log)->threads)
             if (thread_is_stalled(thread))
@@ -305,15 +305,18 @@ void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t r
     }
 }
 
-bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank)
+bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank,
+                           bool (*counts)(const struct rank *waiter, const void *data),
+                           const void *data)
 {
     const struct node *nodes = graph->nodes.items;
+    struct rank *const *ranks = graph->job->ranks;
     for (const struct edge *edge = nodes[rank].in; edge; edge = edge->next_in) {
-        if (edge->operation && !nodes[edge->rank].explained)
+        if (edge->operation && !nodes[edge->rank].explained && counts(ranks[edge->rank], data))
             return true;
         for (const struct edge *wildcard = edge->operation ? NULL : nodes[edge->from].in; wildcard;
              wildcard = wildcard->next_in)
-            if (!nodes[wildcard->rank].explained)
+            if (!nodes[wildcard->rank].explained && counts(ranks[wildcard->rank], data))
                 return true;
     }
     return false;

@@ -61,8 +61,10 @@ void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t r
 /* The operations for which a rank's threads wait. */
 typedef VECTOR(const struct edge *) edge_list;
 edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank);
-/* Those, of ranks not yet explained, that wait for this rank by name or by a wildcard. */
-bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank);
+/* Whether a rank that counts, and is not yet explained, waits for it by name or by a wildcard. */
+bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank,
+                           bool (*counts)(const struct rank *waiter, const void *data),
+                           const void *data);
 
 static inline bool wait_graph_is_explained(const struct wait_graph *graph, int64_t rank)
 {

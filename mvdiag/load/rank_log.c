@@ -89,13 +89,28 @@ static int compare_events(const void *a, const void *b)
     return compare_numbers(((const struct event *)a)->number, ((const struct event *)b)->number);
 }
 
-event_list rank_log_events(const struct job *job, const struct rank *rank, const char *kind)
+static event_list events_from(const struct job *job, const struct rank *rank, const char *kind,
+                              int64_t first_part)
 {
     event_list events = {0};
     read_events(text("%s/" LOG_RANK_FILE, job->folder, (int)rank->rank), rank, kind, &events);
     vector_for_each (part, rank->history)
-        read_events(text("%s/" LOG_HISTORY_FILE, job->folder, (int)rank->rank, (int)*part), rank,
-                    kind, &events);
+        if (*part >= first_part)
+            read_events(text("%s/" LOG_HISTORY_FILE, job->folder, (int)rank->rank, (int)*part),
+                        rank, kind, &events);
     vector_sort(events, compare_events);
     return events;
+}
+
+event_list rank_log_events(const struct job *job, const struct rank *rank, const char *kind)
+{
+    return events_from(job, rank, kind, 0);
+}
+
+event_list rank_log_recent_events(const struct job *job, const struct rank *rank, const char *kind)
+{
+    int64_t newest = 0;
+    vector_for_each (part, rank->history)
+        newest = larger(newest, *part);
+    return events_from(job, rank, kind, newest);
 }

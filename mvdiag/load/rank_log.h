@@ -14,5 +14,7 @@ struct rank *rank_log_read(struct database *database);
  * only when asked for, since most diagnoses need none; files that cannot be read add nothing.
  */
 event_list rank_log_events(const struct job *job, const struct rank *rank, const char *kind);
+/* The same, from its log and its newest history file only. */
+event_list rank_log_recent_events(const struct job *job, const struct rank *rank, const char *kind);
 
 #endif

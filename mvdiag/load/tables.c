@@ -140,6 +140,7 @@ static const struct column communicator_columns[] = {
     {NUMBER(communicator, remote_size)},
     {NUMBER(communicator, created_site)},
     {NUMBER(communicator, collectives_begun)},
+    {NUMBER(communicator, collective_site)},
     {NUMBER(communicator, collective_root)},
     {0},
 };

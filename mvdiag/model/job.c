@@ -118,10 +118,10 @@ bool span_contains(member_span span, int64_t peer)
     return false;
 }
 
-bool rank_is_stalled(const struct rank *rank)
+bool rank_is_waiting(const struct rank *rank)
 {
-    if (!rank || rank->stale || rank->confirmed != 1 || rank->snapshot_current != 1 ||
-        rank->phase == PHASE_FINALIZED || rank_crashed(rank))
+    if (!rank || rank->stale || rank->snapshot_current != 1 || rank->phase == PHASE_FINALIZED ||
+        rank_crashed(rank))
         return false;
     bool stalled = false;
     vector_for_each (thread, rank->threads) {
@@ -130,6 +130,11 @@ bool rank_is_stalled(const struct rank *rank)
         stalled |= thread_is_stalled(thread);
     }
     return stalled;
+}
+
+bool rank_is_stalled(const struct rank *rank)
+{
+    return rank_is_waiting(rank) && rank->confirmed == 1;
 }
 
 bool rank_crashed(const struct rank *rank)

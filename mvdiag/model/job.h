@@ -61,7 +61,8 @@ struct ledger {
 };
 
 struct communicator {
-    int64_t context, size, remote_size, created_site, collectives_begun, collective_root;
+    int64_t context, size, remote_size, created_site, collectives_begun, collective_site,
+        collective_root;
     const char *name;
 };
 
@@ -167,13 +168,20 @@ typedef VECTOR(const struct member) member_span;
 member_span rank_peers(const struct rank *rank, int64_t context);
 bool span_contains(member_span span, int64_t peer);
 
-/* It is shown, beyond doubt, to be waiting in MPI with none of its threads at work there. */
+/* Its log shows it waiting in MPI, with none of its threads at work there. */
+bool rank_is_waiting(const struct rank *rank);
+/* And a second look, some time later, found it the same. */
 bool rank_is_stalled(const struct rank *rank);
 /* It aborted, or took a signal that a process brings on itself. */
 bool rank_crashed(const struct rank *rank);
 
 /* Whether one instant is certainly later than another, each being on its own rank's clock. */
 bool is_later(const struct rank *rank, int64_t time, const struct rank *other, int64_t other_time);
+
+static inline bool rank_is_ending(const struct rank *rank)
+{
+    return rank->phase == PHASE_FINALIZING || rank->phase == PHASE_FINALIZED;
+}
 
 static inline bool thread_is_stalled(const struct thread *thread)
 {

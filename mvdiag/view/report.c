@@ -37,8 +37,11 @@ const char *report_verdict(const struct job *job, const struct diagnosis *diagno
 {
     if (diagnosis->findings.count > 0)
         return headline(diagnosis->findings.items[0]);
-    return job->problems.count ? "No fault found in the logs that could be used."
-                               : "No fault found.";
+    if (job->problems.count)
+        return "No fault found in the logs that could be used.";
+    return job->state == JOB_KILLED
+               ? "No hang found. The job ended without MPI_Finalize, and its logs do not say why."
+               : "No fault found.";
 }
 
 static text_list details_of(const struct finding *finding, int width)

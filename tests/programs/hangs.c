@@ -344,6 +344,15 @@ static void one_skips_a_barrier(void)
         MPI_Barrier(WORLD);
 }
 
+static void one_frees_instead(void)
+{
+    MPI_Comm pair;
+    MPI_Comm_split(WORLD, rank / 2, rank, &pair);
+    if (rank == 0)
+        MPI_Barrier(pair);
+    MPI_Comm_free(&pair);
+}
+
 static void different_collectives(void)
 {
     if (rank == 0)
@@ -450,6 +459,7 @@ static const struct test_case cases[] = {
     CASE(flood_a_sleeper),
     CASE(one_leaves_early),
     CASE(one_skips_a_barrier),
+    CASE(one_frees_instead),
     CASE(different_collectives),
     CASE(crossed_communicators),
     CASE(one_aborts),

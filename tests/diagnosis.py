@@ -1,0 +1,76 @@
+"""What the tests of mvdiag share."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from harness import line_of, wait_until
+
+HANGS = "tests/programs/hangs.c"
+
+
+def gist(finding):
+    return finding["kind"], finding["severity"], finding["ranks"], finding["waiting"]
+
+
+def errors(report):
+    return [finding for finding in report["findings"] if finding["severity"] == "error"]
+
+
+def await_finding(box, kind, severity, ranks, waiting=()):
+    """Waits until this is the only finding. No other error may show on the way."""
+    def look():
+        report = box.analyze()
+        if not report:
+            return None
+        seen[:] = report["findings"]
+        assert all(severity == "error" and error["kind"] == kind for error in errors(report)), seen
+        return [gist(finding) for finding in seen] == [(kind, severity, [*ranks], [*waiting])]
+
+    seen = []
+    try:
+        wait_until(look, timeout=40, interval=0.2)
+    except AssertionError as failure:
+        raise AssertionError(f"{failure}; the last findings were {seen}") from None
+    return seen[0]
+
+
+def places(finding):
+    return {(site["call"], Path(site["file"]).name, site["line"]) for site in finding["sites"]}
+
+
+def place(call, text, source=HANGS):
+    return call, Path(source).name, line_of(source, text)
+
+
+def evidence(finding):
+    return "\n".join(finding["evidence"])
+
+
+def job_folder(box):
+    (folder,) = (box.folder / "mvtrace").iterdir()
+    return folder
+
+
+def query(log, statement):
+    with closing(sqlite3.connect(f"file:{log}?immutable=1", uri=True)) as database:
+        return database.execute(statement).fetchall()
+
+
+def edit(log, script):
+    os.chmod(log, 0o600)
+    with closing(sqlite3.connect(log)) as database:
+        database.executescript(script)
+
+
+def await_blocked(box, rank):
+    """Waits until a rank's log shows it confirmed in a wait, and gives its process id."""
+    def look():
+        return [pid for log in box.folder.glob(f"mvtrace/*/rank-{rank}.db") for (pid,) in query(
+            log, "SELECT pid FROM process, thread WHERE confirmed AND state = 'blocked'")]
+    return wait_until(look)[0]
+
+
+def release(box):
+    (box.folder / "release").touch()
