@@ -340,8 +340,8 @@ def test_a_death_is_told_from_a_kill_of_the_whole_job_by_the_lull_after_it(box):
 
     def blamed(*milliseconds):
         for rank, delay in enumerate(milliseconds):
-            edit(job_folder(box) / f"rank-{rank}.db", "UPDATE process SET alive = 0, started_at = 1,"
-                 f"fence_left_at = 2, ended_at = {10**15 + delay * 10**6}")
+            edit(job_folder(box) / f"rank-{rank}.db", "UPDATE process SET alive = 0,"
+                 f"started_at = 1, fence_left_at = 2, ended_at = {10**15 + delay * 10**6}")
         return [gist(finding) for finding in errors(box.analyze())]
 
     assert blamed(200, 201, 202, 0) == [("rank-died", "error", [3], [0, 1, 2])]

@@ -106,7 +106,7 @@ DAMAGE = {
     "is not an mvdiag": lambda log, other: edit(log, "PRAGMA application_id = 7"),
     "is not a regular file": replace_with_fifo,
     "belongs to another job": lambda log, other: shutil.copy(other / log.name, log),
-    "holds the log of another rank": lambda log, other: shutil.copy(log.with_name("rank-0.db"), log),
+    "holds the log of another": lambda log, other: shutil.copy(log.with_name("rank-0.db"), log),
     "is damaged (an impossible": lambda log, other: edit(log, "UPDATE operation SET peer = 8"),
     "is damaged (it has an imp": lambda log, other: edit(log, "UPDATE member SET stride = 5"),
     "is truncated or damaged (": lambda log, other: edit(

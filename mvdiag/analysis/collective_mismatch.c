@@ -151,7 +151,7 @@ static void describe_camps(struct inquiry *inquiry, struct finding *finding, str
         text("%s %s where %s called %s.", ranks_doing(&fewest->ranks, "called", "called"),
              fewest->label, ranks_named(&most->ranks), most->label);
     finding_evidence(finding, "They disagree on %s.", name_of(dispute));
-    finding_list_groups(finding, tally_groups(&places), "made it", "made it");
+    finding_list_groups(finding, tally_groups(&places), "called", "called");
 }
 
 /* The calls look alike, or are no longer known, yet one rank is done with it and another is not. */

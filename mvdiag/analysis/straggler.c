@@ -66,7 +66,8 @@ void report_stragglers(struct inquiry *inquiry)
     rank_list stopped = {0}, outside = {0};
     vector_for_each (log, inquiry->job->logs) {
         const struct rank *rank = *log;
-        if (rank->stale || wait_graph_is_explained(inquiry->graph, rank->rank) ||
+        bool has_died = rank->alive == 0 && inquiry->job->state == JOB_RUNNING;
+        if (rank->stale || has_died || wait_graph_is_explained(inquiry->graph, rank->rank) ||
             !(rank->stopped || is_outside(rank)) ||
             !wait_graph_is_awaited(inquiry->graph, rank->rank, is_kept_waiting, NULL))
             continue;

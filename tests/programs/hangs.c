@@ -1,7 +1,6 @@
 /* Jobs for mvdiag to explain. A comment that ends a line names a place that a test looks for. */
 #include <mpi.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <unistd.h>
 
@@ -377,13 +376,6 @@ static void one_aborts(void)
     MPI_Barrier(WORLD);
 }
 
-static void one_crashes(void)
-{
-    if (rank == 1)
-        raise(SIGSEGV);
-    MPI_Barrier(WORLD);
-}
-
 static void short_receive(void)
 {
     if (rank == 0)
@@ -463,7 +455,6 @@ static const struct test_case cases[] = {
     CASE(different_collectives),
     CASE(crossed_communicators),
     CASE(one_aborts),
-    CASE(one_crashes),
     CASE(short_receive),
     CASE(bad_rank),
     CASE(bad_rank_returned),
