@@ -92,7 +92,8 @@ def test_the_forced_algorithm_is_the_one_that_runs(box, value, messages):
     box.mpiexec(4, TRACE, "small_allreduce_then_empty_bcast",
                     env={"MV2_TRACE": 1, "MV2_COLL_ALGORITHM": value})
     assert query(box, 0, """SELECT count(*) FROM event
-                                WHERE kind = 'send' AND context = 1 AND tag = 1""") == [(messages,)]
+                                WHERE kind = 'send' AND context = 1
+                                AND tag & 0xffffff = 1""") == [(messages,)]
 
 
 def test_every_collective_is_logged_even_if_empty(box):

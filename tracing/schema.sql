@@ -7,7 +7,7 @@
 -- Times are the writing host's monotonic clock, in nanoseconds. A peer is a world rank. A site is
 -- a row of `site` in the same log, and a peer_site is one in the peer's log. NULL means "none",
 -- "unknown", or for the peer and tag of a receive "any". A communicator's context is even; the
--- messages inside its collectives have context + 1, and the collective's number as their tag.
+-- messages inside its collectives have context + 1, and its number in their tag's low 24 bits.
 
 CREATE TABLE process (              -- one row
     job TEXT NOT NULL,              -- the folder's name when it was written

@@ -36,6 +36,7 @@ static int plan(const struct collective_call *call, struct channel *channel,
     if (!*schedule)
         return error_no_memory("a collective");
     (*schedule)->accepts_short = accepts_short(call->collective);
+    (*schedule)->purpose = call->purpose;
     build(*schedule, call);
     schedule_seal(*schedule);
     return 0;
@@ -57,8 +58,11 @@ static int run(const struct collective_call *call, struct channel *channel)
 static struct collective_call call_of(enum collective collective, int root,
                                       const struct channel *channel)
 {
-    return (struct collective_call){
-        .collective = collective, .rank = channel->rank, .size = channel->local.size, .root = root};
+    return (struct collective_call){.purpose = (int)collective,
+                                    .collective = collective,
+                                    .rank = channel->rank,
+                                    .size = channel->local.size,
+                                    .root = root};
 }
 
 /* This rank's own buffer, which in place is its block among all the ranks'. */
@@ -79,6 +83,13 @@ static int64_t rooted_bytes(const struct collective_call *call, struct buffer ow
 int coll_barrier(struct channel *channel)
 {
     struct collective_call call = call_of(COLLECTIVE_BARRIER, NO_ROOT, channel);
+    return run(&call, channel);
+}
+
+int coll_final_barrier(struct channel *channel)
+{
+    struct collective_call call = call_of(COLLECTIVE_BARRIER, NO_ROOT, channel);
+    call.purpose = PURPOSE_FINALIZE;
     return run(&call, channel);
 }
 

@@ -15,6 +15,8 @@ int coll_start(void);
 void coll_finish(void);
 
 int coll_barrier(struct channel *channel);
+/* MPI_Finalize's, which does not release ranks that wait in coll_barrier. */
+int coll_final_barrier(struct channel *channel);
 int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel);
 
 int coll_gather(const void *send_base, int64_t send_count, struct datatype *send_type,

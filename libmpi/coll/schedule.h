@@ -41,6 +41,7 @@ struct schedule {
 
     struct op *op; /* held; may be NULL */
     int root;
+    int purpose;        /* which collective it is; messages of different ones never match */
     bool accepts_short; /* less data than expected is no error */
     int build_error;
     bool step_has_messages; /* of the step being built */

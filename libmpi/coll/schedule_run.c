@@ -6,6 +6,9 @@
 #include "libmpi/msg/message.h"
 #include "tracing/trace.h"
 
+/* Of a tag. With the purpose above them, ranks that disagree stop where they first do. */
+enum { NUMBER_BITS = 24 };
+
 static void trace_event(const struct schedule *schedule, enum event_kind kind)
 {
     struct board_event event = {.kind = kind,
@@ -40,7 +43,7 @@ static void begin_action(struct schedule *schedule, struct action *action)
 {
     struct buffer buffer = action->buffer;
     struct channel *channel = schedule->request.channel;
-    int tag = (int)(schedule->number & TAG_LIMIT);
+    int tag = (schedule->purpose + 1) << NUMBER_BITS | (int)(schedule->number % (1 << NUMBER_BITS));
     switch ((enum action_kind)action->kind) {
     case ACTION_SEND:
         keep_first_error(schedule, message_collective_send(

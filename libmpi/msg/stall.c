@@ -48,11 +48,13 @@ static void describe(struct board_thread *thread, struct wait *wait, bool pollin
 }
 
 /* `tested` is what the calling thread keeps testing, if it does. */
-static void take_snapshot(struct wait *tested)
+static void take_snapshot(struct wait *tested, bool is_final)
 {
     int64_t began = clock_now();
     trace_snapshot_begin();
-    trace_snapshot_stack();
+    /* Nobody will look at a rank that ends untraced, and the unwinder takes time to load. */
+    if (settings.trace || !is_final)
+        trace_snapshot_stack();
     if (tested)
         describe(trace_thread, tested, true, vain_tests.since);
     list_for_each (link, &stalls) {
@@ -101,7 +103,7 @@ int64_t stall_attend(struct stall *stall, int64_t now)
         if (now < next_snapshot_at)
             return next_snapshot_at - now;
         stall->is_described = true;
-        take_snapshot(NULL);
+        take_snapshot(NULL, false);
     }
     trace_check_recorder();
     return LOOK_INTERVAL * (1 + boot.local_size / RANKS_PER_INTERVAL);
@@ -121,10 +123,10 @@ void stall_note_test(struct wait *wait, bool is_over, int64_t now)
     note_if_drained(now);
     if (vain_tests.activity == activity() && now >= next_snapshot_at &&
         !(trace_thread->polling && snapshot_shows(trace_thread)))
-        take_snapshot(wait);
+        take_snapshot(wait, false);
 }
 
 void stall_final_snapshot(void)
 {
-    take_snapshot(NULL);
+    take_snapshot(NULL, true);
 }

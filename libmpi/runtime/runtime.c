@@ -75,7 +75,7 @@ int runtime_finish(void)
      */
     for (int round = 0; round < 2; round++) {
         engine_settle();
-        TRY(coll_barrier(&comm_world->channel));
+        TRY(coll_final_barrier(&comm_world->channel));
     }
 
     net_is_drained();
