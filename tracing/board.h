@@ -44,7 +44,7 @@ struct board_site {
     char call[BOARD_NAME_SIZE];
 };
 
-enum wait_mode { WAIT_ALL, WAIT_ANY };
+enum wait_mode { WAIT_FOR_ALL, WAIT_FOR_ANY };
 
 struct board_thread {
     _Atomic int32_t tid;    /* 0 once the thread has ended */

@@ -76,8 +76,9 @@ int trace_snapshot_thread(struct board_thread *thread, enum wait_mode mode, bool
 /* Groups matter to a thread that needs only one of them, and tie a collective to its messages. */
 static bool groups_may_merge(const struct board_operation *operation)
 {
-    return operation->context % 2 == 0 && (operation->thread == NO_THREAD ||
-                                           board->threads[operation->thread].wait_mode == WAIT_ALL);
+    return operation->context % 2 == 0 &&
+           (operation->thread == NO_THREAD ||
+            board->threads[operation->thread].wait_mode == WAIT_FOR_ALL);
 }
 
 /* An entry's messages have consecutive numbers, so that folding loses none of them. */

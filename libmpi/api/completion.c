@@ -123,7 +123,7 @@ int api_wait(MPI_Request *handle, MPI_Status *status)
     struct request *request;
     TRY(look_up(*handle, &request));
     if (is_active(request) && !request->complete)
-        request_wait(&request, 1, WAIT_ALL);
+        request_wait(&request, 1, WAIT_FOR_ALL);
     return finish_one(request, handle, status);
 }
 
@@ -131,7 +131,7 @@ int api_test(MPI_Request *handle, bool *done, MPI_Status *status)
 {
     struct request *request;
     TRY(look_up(*handle, &request));
-    *done = request_test(&request, 1, WAIT_ALL);
+    *done = request_test(&request, 1, WAIT_FOR_ALL);
     return *done ? finish_one(request, handle, status) : 0;
 }
 
@@ -150,7 +150,7 @@ int api_complete_any(int count, MPI_Request *handles, int *index, bool *done, MP
     struct batch batch;
     TRY(batch_open(&batch, count, handles));
     *index = MPI_UNDEFINED;
-    bool over = await(&batch, WAIT_ANY, !done);
+    bool over = await(&batch, WAIT_FOR_ANY, !done);
     if (done)
         *done = over;
     int error = over ? finish_first(&batch, index, status) : 0;
@@ -210,7 +210,7 @@ int api_complete_all(int count, MPI_Request *handles, bool *done, MPI_Status *st
 {
     struct batch batch;
     TRY(batch_open(&batch, count, handles));
-    bool over = await(&batch, WAIT_ALL, !done);
+    bool over = await(&batch, WAIT_FOR_ALL, !done);
     if (done)
         *done = over;
     int error = over ? finish_several(&batch, NULL, NULL, statuses) : 0;
@@ -225,7 +225,7 @@ static int complete_some(bool blocking, int count, MPI_Request *handles, int *fi
     TRY(batch_open(&batch, count, handles));
     int error = 0;
     *finished = any_is_active(&batch) ? 0 : MPI_UNDEFINED;
-    if (*finished == 0 && await(&batch, WAIT_ANY, blocking))
+    if (*finished == 0 && await(&batch, WAIT_FOR_ANY, blocking))
         error = finish_several(&batch, finished, indices, statuses);
     batch_close(&batch);
     return error;
@@ -243,7 +243,7 @@ int api_testsome(int count, MPI_Request *handles, int *finished, int *indices, M
 
 int api_request_get_status(struct request *request, bool *done, MPI_Status *status)
 {
-    *done = request_test(&request, 1, WAIT_ALL);
+    *done = request_test(&request, 1, WAIT_FOR_ALL);
     if (!*done)
         return 0;
     if (!is_active(request))

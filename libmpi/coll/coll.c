@@ -49,7 +49,7 @@ static int run(const struct collective_call *call, struct channel *channel)
     schedule_start(schedule);
     struct request *request = &schedule->request;
     if (!request->complete)
-        request_wait(&request, 1, WAIT_ALL);
+        request_wait(&request, 1, WAIT_FOR_ALL);
     int error = request->status.error;
     request_retire(request);
     return error;

@@ -107,7 +107,7 @@ int message_detach_buffer(void **start, int64_t *size)
         /* Another thread may reclaim the block during the wait. */
         struct request *send = block_of(buffer.blocks.next)->send;
         object_hold(&send->object);
-        request_wait(&send, 1, WAIT_ALL);
+        request_wait(&send, 1, WAIT_FOR_ALL);
         object_release(&send->object);
     }
     *start = buffer.start;

@@ -41,7 +41,7 @@ static void describe_under_way(struct wait *wait, struct board_operation place)
 void engine_settle(void)
 {
     progress_catch_up();
-    progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_ALL});
+    progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_FOR_ALL});
 }
 
 void engine_stop(void)

@@ -41,7 +41,7 @@ static bool look(int source, int tag, struct channel *channel, bool blocking,
     }
 
     struct probe probe = {
-        {has_found, describe, WAIT_ALL}, channel, source, tag, trace_site(), NULL};
+        {has_found, describe, WAIT_FOR_ALL}, channel, source, tag, trace_site(), NULL};
     object_hold(&channel->object);
     if (blocking)
         progress_wait(&probe.wait);

@@ -44,7 +44,7 @@ static const struct request_class persistent_receive_class = {transfer_describe,
 static ALWAYS_INLINE int conclude(struct request *request, struct status *status)
 {
     if (!request->complete)
-        request_wait(&request, 1, WAIT_ALL);
+        request_wait(&request, 1, WAIT_FOR_ALL);
     *status = request->status;
     object_release(&request->object);
     return status->error;
@@ -140,7 +140,7 @@ int message_sendrecv(const void *send_base, int64_t send_count, struct datatype 
         return error;
     }
     post(transfer_of(both[0]), trace_site());
-    request_wait(both, 2, WAIT_ALL);
+    request_wait(both, 2, WAIT_FOR_ALL);
     object_release(&both[1]->object);
     return conclude(both[0], status);
 }

@@ -53,7 +53,7 @@ static struct request_wait wait_for(struct request *const *requests, int64_t cou
                                     enum wait_mode mode)
 {
     return (struct request_wait){
-        .wait = {mode == WAIT_ALL ? all_are_complete : any_is_complete, describe_pending, mode},
+        .wait = {mode == WAIT_FOR_ALL ? all_are_complete : any_is_complete, describe_pending, mode},
         .requests = requests,
         .count = count};
 }
@@ -68,7 +68,7 @@ void request_wait(struct request *const *requests, int64_t count, enum wait_mode
 {
     struct request_wait these = wait_for(requests, count, mode);
     /* A caller whose first request is always ready must not starve the others. */
-    if (mode == WAIT_ANY && count > 1)
+    if (mode == WAIT_FOR_ANY && count > 1)
         progress_catch_up();
     progress_wait(&these.wait);
 }
@@ -76,7 +76,7 @@ void request_wait(struct request *const *requests, int64_t count, enum wait_mode
 bool request_test(struct request *const *requests, int64_t count, enum wait_mode mode)
 {
     struct request_wait these = wait_for(requests, count, mode);
-    if (mode == WAIT_ANY && count > 1)
+    if (mode == WAIT_FOR_ANY && count > 1)
         progress_catch_up();
     return progress_test(&these.wait);
 }

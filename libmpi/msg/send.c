@@ -123,7 +123,7 @@ static __attribute__((noinline)) int send_and_wait(const void *base, int64_t cou
     transfer_of(request)->is_blocking = true;
     int error = begin_send(transfer_of(request), trace_site());
     if (!error)
-        request_wait(&request, 1, WAIT_ALL);
+        request_wait(&request, 1, WAIT_FOR_ALL);
     object_release(&request->object);
     return error;
 }

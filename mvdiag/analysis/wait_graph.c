@@ -139,7 +139,7 @@ static void add_thread(struct builder *builder, const struct rank *rank,
                        const struct thread *thread)
 {
     struct wait_graph *graph = builder->graph;
-    int64_t node = add_node(graph, thread->wait_mode == WAIT_ALL), group = NONE, number = NONE;
+    int64_t node = add_node(graph, thread->wait_mode == WAIT_FOR_ALL), group = NONE, number = NONE;
     add_edge(graph, rank->rank, node, HOLD_FIRM);
     vector_for_each (operation, rank->operations) {
         if (operation->thread != thread->id)

@@ -65,8 +65,8 @@ static const char *const thread_states[] = {
     [THREAD_POLLING] = "polling",
 };
 static const char *const wait_modes[] = {
-    [WAIT_ANY] = "any",
-    [WAIT_ALL] = "all",
+    [WAIT_FOR_ANY] = "any",
+    [WAIT_FOR_ALL] = "all",
 };
 static const struct column thread_columns[] = {
     {NUMBER(thread, id)},

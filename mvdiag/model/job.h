@@ -23,7 +23,7 @@ struct site {
 };
 
 enum thread_state { THREAD_ACTIVE, THREAD_OUTSIDE, THREAD_BLOCKED, THREAD_POLLING };
-enum wait_mode { WAIT_ANY, WAIT_ALL };
+enum wait_mode { WAIT_FOR_ANY, WAIT_FOR_ALL };
 
 struct thread {
     int64_t id, tid, site, calls, stalled_since;

@@ -22,7 +22,7 @@ static const char *const thread_states[] = {[THREAD_OUTSIDE] = "outside",
                                             [THREAD_ACTIVE] = "active",
                                             [THREAD_BLOCKED] = "blocked",
                                             [THREAD_POLLING] = "polling"};
-static const char *const wait_modes[] = {[WAIT_ALL] = "all", [WAIT_ANY] = "any"};
+static const char *const wait_modes[] = {[WAIT_FOR_ALL] = "all", [WAIT_FOR_ANY] = "any"};
 static const char *const transports[] = {[TRANSPORT_SELF] = "self", [TRANSPORT_SHM] = "shm"};
 static const char *const operation_kinds[] = {
     [OPERATION_SEND] = "send",
