@@ -147,7 +147,7 @@ void outbox_send_message(struct transfer *send)
         outgoing.end = outgoing.bytes = send->size;
     else
         outgoing.handshake = (struct handshake){(uintptr_t)send, send->exposure.remote,
-                                                send->is_exposed, send->is_blocking};
+                                                send->is_exposed, send->is_awaited};
     send->peer->ledger->posted++;
     submit(send->peer, &send->peer->backlog, &outgoing);
 }

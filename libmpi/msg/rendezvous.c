@@ -121,6 +121,40 @@ static void move_range(struct transfer *transfer, const struct handshake *other,
     transfer->peer->transport->move(&piece->move);
 }
 
+static bool is_offered(const struct transfer *transfer)
+{
+    return transfer->is_send && transfer->is_exposed && transfer->peer->transport->offer_help;
+}
+
+const struct transport *rendezvous_offer_help(struct request *const *requests, int64_t count)
+{
+    const struct peer *peer = NULL;
+    for (int64_t i = 0; i < count; i++) {
+        struct request *request = requests[i];
+        if (request_is_pending(request) && request->class->describe == transfer_describe &&
+            is_offered(transfer_of(request))) {
+            transfer_of(request)->is_awaited = true;
+            peer = transfer_of(request)->peer;
+        }
+    }
+    if (!peer)
+        return NULL;
+    list_for_each (link, &open_transfers) {
+        const struct transfer *transfer = container_of(link, struct transfer, link);
+        if (is_offered(transfer) && (!transfer->is_awaited || transfer->peer != peer))
+            return NULL;
+    }
+    peer->transport->offer_help(peer->number);
+    return peer->transport;
+}
+
+/* Whether the sender is only waiting, and so has a core to spare. */
+static bool can_help(const struct peer *peer, const struct handshake *sender)
+{
+    return peer->transport->offers_help && !progress_is_crowded &&
+           (sender->is_waiting || peer->transport->offers_help(peer->number));
+}
+
 static enum protocol choose_protocol(struct transfer *receive, const struct handshake *sender,
                                      int64_t size)
 {
@@ -130,8 +164,7 @@ static enum protocol choose_protocol(struct transfer *receive, const struct hand
     case RENDEZVOUS_RPUT:
         return PROTOCOL_RPUT;
     case RENDEZVOUS_AUTO:
-        /* A sender that is only waiting has a core to spare. */
-        if (sender->is_waiting && !progress_is_crowded && size >= INT64_C(4) * PAGE)
+        if (size >= INT64_C(4) * PAGE && can_help(receive->peer, sender))
             return PROTOCOL_RGET_RPUT;
         return PROTOCOL_RGET;
     default:

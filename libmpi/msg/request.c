@@ -1,7 +1,7 @@
 #include "libmpi/msg/request.h"
 
 #include "libmpi/base/error.h"
-#include "libmpi/msg/progress.h"
+#include "libmpi/msg/rendezvous.h"
 
 struct request_wait {
     struct wait wait;
@@ -10,16 +10,11 @@ struct request_wait {
     int64_t first_pending; /* when waiting for all: those before it are complete */
 };
 
-static bool is_pending(const struct request *request)
-{
-    return request && request->active && !request->complete;
-}
-
 static bool all_are_complete(struct wait *wait)
 {
     struct request_wait *these = container_of(wait, struct request_wait, wait);
     while (these->first_pending < these->count &&
-           !is_pending(these->requests[these->first_pending]))
+           !request_is_pending(these->requests[these->first_pending]))
         these->first_pending++;
     return these->first_pending == these->count;
 }
@@ -44,7 +39,7 @@ static void describe_pending(struct wait *wait, struct board_operation place)
     struct request_wait *these = container_of(wait, struct request_wait, wait);
     for (int64_t i = 0; i < these->count; i++) {
         place.group = (uint32_t)i;
-        if (is_pending(these->requests[i]))
+        if (request_is_pending(these->requests[i]))
             these->requests[i]->class->describe(these->requests[i], place);
     }
 }
@@ -70,7 +65,12 @@ void request_wait(struct request *const *requests, int64_t count, enum wait_mode
     /* A caller whose first request is always ready must not starve the others. */
     if (mode == WAIT_FOR_ANY && count > 1)
         progress_catch_up();
+    const struct transport *helping = NULL;
+    if (unlikely(!list_is_empty(&open_transfers)) && (mode == WAIT_FOR_ALL || count == 1))
+        helping = rendezvous_offer_help(requests, count);
     progress_wait(&these.wait);
+    if (unlikely(helping))
+        helping->offer_help(-1);
 }
 
 bool request_test(struct request *const *requests, int64_t count, enum wait_mode mode)
@@ -94,5 +94,5 @@ int request_cancel(struct request *request)
 {
     if (!request->class->cancel)
         return error_new(ERR_REQUEST, "a request of this kind cannot be cancelled");
-    return is_pending(request) ? request->class->cancel(request) : 0;
+    return request_is_pending(request) ? request->class->cancel(request) : 0;
 }

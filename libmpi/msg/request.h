@@ -37,6 +37,12 @@ struct request {
     struct status status; /* valid once complete */
 };
 
+/* `request` may be NULL. */
+static inline bool request_is_pending(const struct request *request)
+{
+    return request && request->active && !request->complete;
+}
+
 /* For those who implement a kind of request: marks it complete and wakes its waiters. */
 void request_complete(struct request *request);
 

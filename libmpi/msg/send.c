@@ -77,6 +77,7 @@ static int begin_send(struct transfer *send, site_id site)
 static int start_send(struct request *request)
 {
     poll_now_and_then();
+    transfer_of(request)->is_awaited = false;
     return begin_send(transfer_of(request), trace_site());
 }
 
@@ -120,7 +121,7 @@ static __attribute__((noinline)) int send_and_wait(const void *base, int64_t cou
 {
     struct request *request = NULL;
     TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, &request));
-    transfer_of(request)->is_blocking = true;
+    transfer_of(request)->is_awaited = true;
     int error = begin_send(transfer_of(request), trace_site());
     if (!error)
         request_wait(&request, 1, WAIT_FOR_ALL);

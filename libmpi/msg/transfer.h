@@ -20,7 +20,7 @@ struct transfer {
     uint8_t lane; /* enum lane */
     uint8_t mode; /* enum send_mode */
     bool is_send;
-    bool is_blocking;
+    bool is_awaited; /* a thread will stay in the library until it is complete */
 
     uint8_t stage;    /* enum operation_stage */
     uint8_t protocol; /* enum protocol */
@@ -68,7 +68,7 @@ static ALWAYS_INLINE int transfer_new(const struct request_class *class, const v
     transfer->tag = tag;
     transfer->lane = LANE_POINT_TO_POINT;
     transfer->mode = SEND_STANDARD;
-    transfer->is_send = transfer->is_blocking = false;
+    transfer->is_send = transfer->is_awaited = false;
     transfer->backlogged = 0;
     transfer->described_in = 0;
     object_hold(&channel->object);

@@ -87,6 +87,12 @@ struct transport {
     const char *(*expose)(int peer, void *base, size_t size, struct exposure *exposure);
     void (*conceal)(struct exposure *exposure); /* may be NULL */
     void (*move)(struct move *move);
+    /*
+     * Where a move costs processor time; both may be NULL. A rank that only waits for one peer to
+     * take its messages says so, or -1 when it stops, and that peer may leave half the work to it.
+     */
+    void (*offer_help)(int peer);
+    bool (*offers_help)(int peer);
 };
 
 /* The layer above. It may send, but not poll; the bytes are the transport's again on return. */

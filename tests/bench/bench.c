@@ -8,7 +8,7 @@
 
 #include "tests/check.h"
 
-enum { BATCHES = 9, WINDOW = 16 };
+enum { BATCHES = 9, WINDOW = 16, PAGE = 4096 };
 
 struct row {
     const char *name;
@@ -79,12 +79,21 @@ static const struct row rows[] = {
     {"stream-1MiB", stream, 1 << 20, 3},
 };
 
+/* The speed of a copy depends on how its two ends are aligned, so that is not left to malloc. */
+static uint64_t *new_buffer(size_t words)
+{
+    void *memory = NULL;
+    CHECK_EQUAL(posix_memalign(&memory, PAGE, WINDOW * words * sizeof(uint64_t)), 0);
+    write_message(memory, WINDOW * words, 0);
+    return memory;
+}
+
 static void measure(const struct row *row)
 {
     size_t words = row->size / sizeof(uint64_t);
     double total = 0;
-    out = check_allocate(WINDOW * words, sizeof *out);
-    in = check_allocate(WINDOW * words, sizeof *in);
+    out = new_buffer(words);
+    in = new_buffer(words);
     row->run(words, row->repeats);
     for (int batch = 0; batch < BATCHES; batch++) {
         MPI_Barrier(MPI_COMM_WORLD);

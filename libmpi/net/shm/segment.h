@@ -64,6 +64,9 @@ struct mailbox {
     APART _Atomic uint32_t bell;
     _Atomic uint32_t asleep;
 
+    /* The owner's hint, in no order: 1 + the world rank that it offers help to, or 0. */
+    _Atomic int32_t helps;
+
     /* Written by the owner before it sends anything. */
     int32_t pid;
     uint64_t pid_namespace;

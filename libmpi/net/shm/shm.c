@@ -144,6 +144,17 @@ bool shm_poll(void)
     return true;
 }
 
+static void offer_help(int peer)
+{
+    atomic_store_explicit(&inbox.mailbox->helps, peer + 1, memory_order_relaxed);
+}
+
+static bool offers_help(int peer)
+{
+    const struct mailbox *mailbox = &segment.mailboxes[links[peer].local_rank];
+    return atomic_load_explicit(&mailbox->helps, memory_order_relaxed) == boot.rank + 1;
+}
+
 static bool is_drained(void)
 {
     vbuf_collect();
@@ -193,4 +204,6 @@ const struct transport shm_transport = {
     .is_drained = is_drained,
     .expose = cma_expose,
     .move = cma_move,
+    .offer_help = offer_help,
+    .offers_help = offers_help,
 };
