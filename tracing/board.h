@@ -27,11 +27,14 @@ enum {
     BOARD_COMMUNICATORS = 4096,
     BOARD_MEMBER_RANGES = 65536,
     BOARD_POOLS = 8,
+    BOARD_PORTS = 4,
+    BOARD_LINKS = 16384,
     BOARD_INCIDENTS = 256,
     BOARD_OPERATIONS = 8192,
     BOARD_TRAFFIC_EVENTS = 4096,
     BOARD_STATE_EVENTS = 4096,
     BOARD_NAME_SIZE = 48,
+    BOARD_ADDRESS_SIZE = 64,
     BOARD_TEXT_SIZE = 400,
 };
 
@@ -68,7 +71,7 @@ struct board_thread {
     uint64_t frames[BOARD_FRAMES]; /* return addresses, innermost first */
 };
 
-enum peer_transport { TRANSPORT_SELF, TRANSPORT_SHM };
+enum peer_transport { TRANSPORT_SELF, TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_VERBS };
 
 /*
  * The ledger, for one peer that this rank has talked to. Messages to a peer are numbered from 1
@@ -93,6 +96,57 @@ struct board_peer {
     uint64_t bytes_arrived;
     uint64_t control_arrived;
     uint64_t missing; /* numbers that the peer's arriving messages skipped */
+};
+
+/* This rank's way onto a network. What does not apply is 0 or empty. */
+struct board_port {
+    uint8_t transport;
+    bool is_up;
+    int32_t number, gid_index;
+    uint32_t mtu;
+    uint32_t rdma_depth;
+    uint64_t rate; /* Mb/s */
+    uint64_t packet_size, eager_limit;
+    uint64_t lockable;                /* RLIMIT_MEMLOCK in bytes; UINT64_MAX if there is none */
+    char device[BOARD_NAME_SIZE];     /* the adapter, or the interface */
+    char link_layer[BOARD_NAME_SIZE]; /* InfiniBand, RoCE or IP */
+    char address[BOARD_ADDRESS_SIZE];
+};
+
+/* A TCP connection goes from CONNECTING to ESTABLISHED; a queue pair from RESET to RTS. */
+enum link_state {
+    LINK_CONNECTING,
+    LINK_ESTABLISHED,
+    LINK_RESET,
+    LINK_INIT,
+    LINK_RTR,
+    LINK_RTS,
+    LINK_CLOSED,
+    LINK_FAILED,
+};
+
+/* The connection or queue pair to one peer. Raise the activity before changing all but `retries`.
+ */
+struct board_link {
+    int32_t peer;
+    uint8_t transport, state;
+    /*
+     * Something that the ledger counts as sent may not have reached the peer's host. Set before a
+     * send returns; cleared only on the word of the network (an acknowledgement, a completion).
+     */
+    bool in_flight;
+    /* The network has been resending, or trying to connect, with no answer at all since then. */
+    int64_t silent_since;
+    uint32_t retries;
+    /* While in_flight: how many of the peer's messages, by number, are known to have reached it. */
+    uint64_t delivered;
+
+    uint32_t queue_pair, peer_queue_pair;
+    /* What the two ends agreed on, and the queue pair's own parameters. */
+    uint32_t mtu, rdma_depth;
+    uint64_t packet_size, eager_limit;
+    uint8_t timeout, retry_count, rnr_retry;
+    char address[BOARD_ADDRESS_SIZE], peer_address[BOARD_ADDRESS_SIZE];
 };
 
 /* Members first, first + stride, ... in the order of their ranks. */
@@ -146,6 +200,7 @@ enum operation_stage {
     STAGE_NO_CREDIT,    /* held in the backlog: this peer holds all the vbufs that it may */
     STAGE_NO_ROOM,      /* held in the backlog: the peer's inbox or the connection is full */
     STAGE_TRANSFERRING, /* matched; needs only that both ends are inside MPI */
+    STAGE_CONNECTING,   /* held in the backlog: the link is not up yet */
 };
 
 enum protocol {
@@ -192,6 +247,11 @@ enum incident_kind {
     INCIDENT_FALLBACK,   /* a fast path failed; `text` says which and why */
     INCIDENT_CALL_ERROR, /* a call returned error class `tag`, or died of it; see `text` */
     INCIDENT_FATAL,      /* the library or MPI_Abort ended the job; see `text` */
+    /*
+     * The link to `peer` failed with `other_size`: a completion's status on verbs, an errno on TCP.
+     * If `sequence` is not 0, it and site, tag, context and size are of the message concerned.
+     */
+    INCIDENT_LINK_ERROR,
 };
 
 /* Never overwritten. Repeats of one kind, site and peer raise `count`; gaps are each kept. */
@@ -215,10 +275,15 @@ enum event_kind {
     EVENT_COLLECTIVE_STEP,  /*                  step  number    steps       context */
     EVENT_COLLECTIVE_END,   /*                        number    steps       context */
     /* State. */
-    EVENT_POOL_GROWTH,   /*     pool                             allocated   in use */
-    EVENT_POOL_STARVED,  /*     pool       yes                   allocated   in use */
-    EVENT_POOL_RELIEVED, /*    pool       yes                   allocated   nanoseconds starved */
-    EVENT_CONNECTION,    /*     transport  yes                   eager limit */
+    EVENT_POOL_GROWTH,    /*     pool                             allocated   in use */
+    EVENT_POOL_STARVED,   /*     pool       yes                   allocated   in use */
+    EVENT_POOL_RELIEVED,  /*    pool       yes                   allocated   nanoseconds starved */
+    EVENT_CONNECTION,     /*     transport  yes                   eager limit */
+    EVENT_LINK_STATE,     /*   state      yes                   queue pair  the peer's */
+    EVENT_PORT,           /*   up or not        number */
+    EVENT_SRQ_REFILL,     /*                                    now posted  added */
+    EVENT_REGISTRATION,   /*                    errno           bytes       address */
+    EVENT_DEREGISTRATION, /*                                    bytes       address */
 };
 
 struct board_event {
@@ -256,15 +321,17 @@ struct board {
     _Atomic int64_t drained_at;
 
     _Alignas(CACHE_LINE) _Atomic uint32_t thread_count, site_count, peer_count, pool_count;
-    _Atomic uint32_t communicator_count, incident_count;
+    _Atomic uint32_t communicator_count, incident_count, port_count, link_count;
     uint64_t incidents_omitted;
 
     struct board_pool pools[BOARD_POOLS];
+    struct board_port ports[BOARD_PORTS];
     struct board_thread threads[BOARD_THREADS];
     struct board_site sites[BOARD_SITES];
     struct board_communicator communicators[BOARD_COMMUNICATORS];
     struct board_range member_ranges[BOARD_MEMBER_RANGES];
     struct board_incident incidents[BOARD_INCIDENTS];
+    struct board_link links[BOARD_LINKS];
     struct board_snapshot snapshot;
     /* Two rings, so that a flood of messages does not wash out the rare changes of state. */
     struct board_event traffic_events[BOARD_TRAFFIC_EVENTS];

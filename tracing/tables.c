@@ -1,4 +1,4 @@
-/* The board's tables that only grow: peers, pools, incidents and state events. */
+/* The board's tables that only grow: peers, ports, links, pools, incidents and state events. */
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -26,6 +26,40 @@ void trace_state(enum trace_subject subject, struct board_event event)
     atomic_thread_fence(memory_order_release);
     board->state_events[count % BOARD_STATE_EVENTS] = event;
     atomic_store_explicit(&board->state_count, count + 1, memory_order_release);
+}
+
+struct board_port *trace_add_port(const struct board_port *port)
+{
+    static struct board_port spare;
+    uint32_t count = board->port_count;
+    struct board_port *entry = count < BOARD_PORTS ? &board->ports[count] : &spare;
+    trace_activity();
+    *entry = *port;
+    atomic_store_explicit(&board->port_count, count + (entry != &spare), memory_order_release);
+    return entry;
+}
+
+struct board_link *trace_add_link(const struct board_link *link)
+{
+    static struct board_link spare;
+    uint32_t count = board->link_count;
+    struct board_link *entry = count < BOARD_LINKS ? &board->links[count] : &spare;
+    *entry = *link;
+    trace_link_state(entry, link->state);
+    atomic_store_explicit(&board->link_count, count + (entry != &spare), memory_order_release);
+    return entry;
+}
+
+void trace_link_state(struct board_link *link, enum link_state state)
+{
+    trace_activity();
+    link->state = state;
+    trace_state(SUBJECT_QP, (struct board_event){.kind = EVENT_LINK_STATE,
+                                                 .detail = state,
+                                                 .site = trace_thread ? trace_site() : 0,
+                                                 .peer = link->peer,
+                                                 .size = link->queue_pair,
+                                                 .other = link->peer_queue_pair});
 }
 
 static struct board_pool spare_pool;

@@ -92,6 +92,13 @@ struct board_communicator *trace_add_communicator(uint64_t context, int rank,
 void trace_name_communicator(struct board_communicator *communicator, const char *name);
 void trace_remove_communicator(struct board_communicator *communicator);
 
+/* Networks. Both tables take a copy of the entry, and return it for the caller to keep current. */
+
+struct board_port *trace_add_port(const struct board_port *port);
+struct board_link *trace_add_link(const struct board_link *link);
+/* Changes a link's state, and records the transition. */
+void trace_link_state(struct board_link *link, enum link_state state);
+
 /* Pools. `setting` may be empty. */
 
 struct board_pool *trace_add_pool(const char *name, const char *setting, uint64_t unit_size,

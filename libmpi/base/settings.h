@@ -17,6 +17,7 @@ enum trace_subject {
 };
 
 enum rendezvous_protocol { RENDEZVOUS_AUTO, RENDEZVOUS_RGET, RENDEZVOUS_RPUT, RENDEZVOUS_R3 };
+enum network_choice { NETWORK_AUTO, NETWORK_VERBS, NETWORK_TCP };
 enum binding_policy { BINDING_HYBRID, BINDING_BUNCH, BINDING_SCATTER };
 enum binding_level { BINDING_CORE, BINDING_SOCKET, BINDING_NUMANODE };
 
@@ -37,6 +38,12 @@ struct settings {
     int smp_rndv_protocol; /* enum rendezvous_protocol */
     bool smp_use_cma;
     int64_t r3_threshold;
+
+    bool use_shared_mem;
+    int network; /* enum network_choice */
+    int64_t iba_eager_threshold;
+    int rndv_protocol; /* enum rendezvous_protocol */
+    int64_t link_timeout;
 
     const char *coll_algorithm;
 

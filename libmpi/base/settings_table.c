@@ -9,6 +9,7 @@
 /* In the order of their enumerations in settings.h. */
 static const char *const subjects[] = {"p2p", "rndv", "coll", "rma", "io", "vbuf", "qp", NULL};
 static const char *const protocols[] = {"auto", "RGET", "RPUT", "R3", NULL};
+static const char *const networks[] = {"auto", "verbs", "tcp", NULL};
 static const char *const policies[] = {"hybrid", "bunch", "scatter", NULL};
 static const char *const levels[] = {"core", "socket", "numanode", NULL};
 
@@ -45,6 +46,17 @@ const struct setting settings_table[] = {
      .help = "Copy large messages once, by cross-memory attach; if it is refused, R3 is used"},
     {"MV2_R3_THRESHOLD", SETTING_SIZE, &settings.r3_threshold, "4K", 0, TIB,
      .help = "Rendezvous messages up to this size go by R3"},
+
+    {"MV2_USE_SHARED_MEM", SETTING_FLAG, &settings.use_shared_mem, "1",
+     .help = "Use shared memory within a host; 0 sends that traffic through the network"},
+    {"MV2_NETWORK", SETTING_CHOICE, &settings.network, "auto", .words = networks,
+     .help = "The transport between hosts; auto is verbs where both ends have it, or else TCP"},
+    {"MV2_IBA_EAGER_THRESHOLD", SETTING_SIZE, &settings.iba_eager_threshold, "64K", 0, GIB,
+     .help = "Size at which messages on a network change from eager to rendezvous"},
+    {"MV2_RNDV_PROTOCOL", SETTING_CHOICE, &settings.rndv_protocol, "auto", .words = protocols,
+     .help = "As MV2_SMP_RNDV_PROTOCOL, on a network"},
+    {"MV2_LINK_TIMEOUT", SETTING_COUNT, &settings.link_timeout, "60", 1, INT32_MAX,
+     .help = "Seconds for which a peer's host may leave the network's resends unanswered"},
 
     {"MV2_COLL_ALGORITHM", SETTING_TEXT, &settings.coll_algorithm, "",
      .help = "Algorithms to use where they apply, such as allreduce:ring,bcast:binomial"},

@@ -10,6 +10,7 @@ int engine_start(bool crowded)
 {
     progress_is_crowded = crowded;
     net_deliver = inbound_deliver;
+    net_identify = outbox_identify;
     unexpected_start();
     return peers_start();
 }
@@ -42,6 +43,26 @@ void engine_settle(void)
 {
     progress_catch_up();
     progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_FOR_ALL});
+}
+
+static bool is_flushed(struct wait *wait)
+{
+    (void)wait;
+    return net_is_flushed();
+}
+
+static void describe_flush(struct wait *wait, struct board_operation place)
+{
+    (void)wait;
+    place.kind = OPERATION_LOCAL;
+    place.peer = -1;
+    place.site = trace_site();
+    trace_snapshot_operation(&place);
+}
+
+void engine_flush(void)
+{
+    progress_wait(&(struct wait){is_flushed, describe_flush, WAIT_FOR_ALL});
 }
 
 void engine_stop(void)

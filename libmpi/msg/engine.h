@@ -9,6 +9,9 @@ int engine_start(bool crowded);
 /* Waits until every message has left the backlog, and every matched one has been moved. */
 void engine_settle(void);
 
+/* Waits until the networks need nothing more from this rank to deliver what it has sent. */
+void engine_flush(void);
+
 void engine_stop(void);
 
 #endif

@@ -24,6 +24,13 @@ struct packed {
 struct list backlogged_peers = LIST_INITIALIZER(backlogged_peers);
 static struct pool outgoing_pool = {.block_size = sizeof(struct outgoing)};
 
+static const enum operation_stage stage_when_busy[] = {
+    [BUSY_NO_VBUF] = STAGE_NO_VBUF,
+    [BUSY_NO_CREDIT] = STAGE_NO_CREDIT,
+    [BUSY_NO_ROOM] = STAGE_NO_ROOM,
+    [BUSY_CONNECTING] = STAGE_CONNECTING,
+};
+
 static bool is_message(const struct outgoing *outgoing)
 {
     return outgoing->header.kind == PACKET_EAGER || outgoing->header.kind == PACKET_OFFER;
@@ -87,9 +94,7 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
         else
             result = send_one(peer, outgoing);
         if (result != SENT) {
-            peer->held_up_by = result == BUSY_NO_VBUF     ? STAGE_NO_VBUF
-                               : result == BUSY_NO_CREDIT ? STAGE_NO_CREDIT
-                                                          : STAGE_NO_ROOM;
+            peer->held_up_by = stage_when_busy[result];
             return false;
         }
 
@@ -215,6 +220,22 @@ bool outbox_retry(void)
     if (moved && !list_is_empty(&backlogged_peers))
         list_append(&backlogged_peers, list_take_first(&backlogged_peers));
     return moved;
+}
+
+void outbox_identify(int number, const void *header_bytes, struct board_incident *incident)
+{
+    struct header header;
+    memcpy(&header, header_bytes, sizeof header);
+    if (header.kind != PACKET_EAGER && header.kind != PACKET_OFFER &&
+        header.kind != PACKET_FRAGMENT)
+        return;
+    /* The header has only the number's low bits; it is at most the next one to be sent. */
+    uint64_t next = peer_of(number)->ledger->sent + 1;
+    incident->sequence = next - (uint32_t)((uint32_t)next - header.sequence);
+    incident->site = header.site;
+    incident->tag = header.envelope.tag;
+    incident->context = header.envelope.context;
+    incident->size = (uint64_t)header.envelope.size;
 }
 
 static void discard(struct list *backlog)

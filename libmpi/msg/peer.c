@@ -32,7 +32,7 @@ struct peer *peer_meet(int number)
     peer->number = number;
     peer->transport = net_choose(number, &peer->terms);
     if (!peer->transport)
-        error_fatal("no transport reaches rank %d, which is on another host", number);
+        error_fatal("no network is common to this rank and rank %d; see MV2_NETWORK", number);
     peer->has_faults = fault_concerns(number);
     list_init(&peer->control_backlog);
     list_init(&peer->backlog);

@@ -3,43 +3,68 @@
 #include "libmpi/base/clock.h"
 #include "libmpi/base/error.h"
 #include "libmpi/base/lock.h"
+#include "libmpi/boot/boot.h"
 #include "libmpi/net/fault.h"
+#include "libmpi/net/networks.h"
 #include "libmpi/net/self.h"
+#include "libmpi/net/shm/bell.h"
 #include "libmpi/net/shm/shm.h"
 
-/* Best first. */
-static const struct transport *const transports[] = {&self_transport, &shm_transport};
+/* Polling a network is dear, so while local packets keep coming it gets one turn in this many. */
+enum { NETWORK_TURN = 16 };
+
+/* Best first. Shared memory is always started, since it holds the rank's bell. */
+static const struct transport *transports[2 + MOST_NETWORKS] = {&self_transport, &shm_transport};
+static size_t transport_count = 2;
 
 void (*net_deliver)(int peer, const void *header, const void *data, size_t size);
 int net_sleepers;
 
+bool net_is_needed(void)
+{
+    return boot.size > (settings.use_shared_mem ? boot.local_size : 1);
+}
+
 int net_announce(void)
 {
     TRY(fault_start());
-    for (size_t i = 0; i < ARRAY_LENGTH(transports); i++)
-        if (transports[i]->announce)
-            TRY(transports[i]->announce());
+    TRY(shm_transport.announce());
+    if (net_is_needed())
+        TRY(networks_announce());
+    for (size_t i = 0; i < network_count; i++)
+        transports[transport_count++] = networks[i];
     return 0;
 }
 
 int net_start(void)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(transports); i++)
+    for (size_t i = 0; i < transport_count; i++)
         if (transports[i]->start)
             TRY(transports[i]->start());
-    return 0;
+    return network_count ? bell_open_socket() : 0;
 }
 
 void net_stop(void)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(transports); i++)
+    for (size_t i = transport_count; i-- > 0;)
         transports[i]->stop();
+    transport_count -= network_count;
+    network_count = 0;
+    bell_close_socket();
     fault_stop();
+}
+
+bool net_is_flushed(void)
+{
+    for (size_t i = 0; i < network_count; i++)
+        if (!networks[i]->is_flushed())
+            return false;
+    return true;
 }
 
 const struct transport *net_choose(int peer, struct link_terms *terms)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(transports); i++)
+    for (size_t i = 0; i < transport_count; i++)
         if (transports[i]->reaches(peer, terms))
             return transports[i];
     return NULL;
@@ -47,21 +72,52 @@ const struct transport *net_choose(int peer, struct link_terms *terms)
 
 bool net_poll(void)
 {
+    static unsigned local_packets;
     bool happened = unlikely(self_packets_waiting > 0) && self_transport.poll();
-    return shm_poll() || happened;
+    happened |= shm_poll();
+    if (unlikely(network_count) && (!happened || ++local_packets % NETWORK_TURN == 0))
+        happened |= networks_poll();
+    return happened;
 }
 
 bool net_is_drained(void)
 {
     bool drained = true;
-    for (size_t i = 0; i < ARRAY_LENGTH(transports); i++)
+    for (size_t i = 0; i < transport_count; i++)
         drained &= transports[i]->is_drained();
     return drained;
 }
 
 uint32_t net_ticket(void)
 {
-    return shm_ticket();
+    return bell_ticket();
+}
+
+/* One sleeping thread watches the networks as well as the bell. */
+static bool networks_are_watched;
+
+static void watch_networks(uint32_t ticket, int64_t nanoseconds)
+{
+    struct pollfd descriptors[1 + MOST_NETWORKS];
+    size_t count = network_count;
+    for (size_t i = 0; i < count; i++) {
+        descriptors[1 + i] = (struct pollfd){.fd = networks[i]->descriptor(), .events = POLLIN};
+        nanoseconds = min64(nanoseconds, networks[i]->prepare_sleep());
+    }
+    nanoseconds = min64(nanoseconds, networks_mind_failure());
+    if (nanoseconds > 0) {
+        networks_are_watched = true;
+        library_unlock(library_is_threaded);
+        bell_poll(ticket, descriptors, 1 + count, nanoseconds);
+        library_lock();
+        networks_are_watched = false;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (networks[i]->after_sleep)
+            networks[i]->after_sleep();
+    /* This thread may be about to leave, so another must be ready to take over the watch. */
+    if (net_sleepers > 1)
+        net_wake();
 }
 
 void net_sleep(uint32_t ticket, int64_t nanoseconds)
@@ -71,14 +127,20 @@ void net_sleep(uint32_t ticket, int64_t nanoseconds)
         nanoseconds = min64(nanoseconds, MILLISECOND);
 
     net_sleepers++;
-    library_unlock(library_is_threaded);
-    shm_sleep(ticket, nanoseconds);
-    library_lock();
-    if (--net_sleepers == 0)
+    if (network_count && !networks_are_watched) {
+        watch_networks(ticket, nanoseconds);
+    } else {
+        library_unlock(library_is_threaded);
+        bell_wait(ticket, nanoseconds);
+        library_lock();
+    }
+    if (--net_sleepers == 0) {
         shm_decline_bell();
+        bell_note_awake();
+    }
 }
 
 void net_wake(void)
 {
-    shm_wake();
+    bell_ring_own();
 }

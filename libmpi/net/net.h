@@ -9,6 +9,10 @@ int net_announce(void);
 int net_start(void);
 void net_stop(void);
 
+/* Whether this job uses a network. If so, no rank may stop until every rank's is flushed. */
+bool net_is_needed(void);
+bool net_is_flushed(void);
+
 /* The best transport to the peer; NULL if there is none. */
 const struct transport *net_choose(int peer, struct link_terms *terms);
 

@@ -31,7 +31,7 @@ static ALWAYS_INLINE void packet_copy_data(const struct packet *packet, void *to
         copy_bytes(to, packet->data, packet->size);
 }
 
-enum send_result { SENT, BUSY_NO_VBUF, BUSY_NO_CREDIT, BUSY_NO_ROOM };
+enum send_result { SENT, BUSY_NO_VBUF, BUSY_NO_CREDIT, BUSY_NO_ROOM, BUSY_CONNECTING };
 
 /* How messages to one peer are to be sent. */
 struct link_terms {
@@ -93,9 +93,32 @@ struct transport {
      */
     void (*offer_help)(int peer);
     bool (*offers_help)(int peer);
+
+    /* The rest is for networks. One whose descriptor is -1 after `announce` is not used at all. */
+
+    /* Becomes readable when polling may achieve something, given prepare_sleep. */
+    int (*descriptor)(void);
+    /*
+     * Returns how long the rank may sleep: 0 if it must poll first. One thread at a time is between
+     * this and after_sleep, but others may send and poll meanwhile, and must not swallow its wake.
+     */
+    int64_t (*prepare_sleep)(void);
+    void (*after_sleep)(void); /* may be NULL */
+    /* Whether all that was sent will reach its peer even if this rank never polls again. */
+    bool (*is_flushed)(void);
 };
 
 /* The layer above. It may send, but not poll; the bytes are the transport's again on return. */
 extern INTERNAL void (*net_deliver)(int peer, const void *header, const void *data, size_t size);
+
+/* Also the layer above's: adds to an incident the message, if any, that a header belongs to. */
+extern INTERNAL void (*net_identify)(int peer, const void *header, struct board_incident *incident);
+
+/*
+ * Reports a link that is beyond repair, with the header of the packet that failed, or NULL. The
+ * job ends shortly after; until then the transport stays busy for that peer and serves the others.
+ */
+COLD PRINTF_LIKE(4, 5) void net_link_failed(struct board_link *link, int status, const void *header,
+                                            const char *format, ...);
 
 #endif

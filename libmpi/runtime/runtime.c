@@ -78,6 +78,12 @@ int runtime_finish(void)
         TRY(coll_final_barrier(&comm_world->channel));
     }
 
+    /* A link that is closed while its other end still polls would look like a failure there. */
+    if (net_is_needed()) {
+        engine_flush();
+        TRY(boot_fence());
+    }
+
     net_is_drained();
     stall_final_snapshot();
     trace_phase(PHASE_FINALIZED);

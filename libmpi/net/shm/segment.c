@@ -19,6 +19,7 @@ enum { PAGE = 4096, FEW_RANKS = 64, SLOTS_FOR_FEW = 256, SLOTS_FOR_MANY = 64 };
 
 struct geometry {
     uint64_t vbuf_size, vbuf_limit;
+    uint64_t carries_messages;
 };
 
 struct segment_header {
@@ -46,6 +47,10 @@ static int failure(const char *action)
 /* Maps the memfd, first giving it its size if `is_new`. */
 static int map(int memory, struct geometry geometry, bool is_new)
 {
+    if (geometry.carries_messages != settings.use_shared_mem)
+        return error_new(
+            ERR_OTHER, "MV2_USE_SHARED_MEM is %d here but %d on rank %d; a host's ranks must agree",
+            settings.use_shared_mem, !settings.use_shared_mem, boot_rank_of_local(0));
     size_t ranks = (size_t)boot.local_size;
     segment.vbuf_size = geometry.vbuf_size;
     segment.vbuf_limit = geometry.vbuf_limit;
@@ -106,7 +111,8 @@ static int create(void)
 {
     uint64_t size = (uint64_t)settings.vbuf_total_size;
     uint64_t most = VBUF_SPACE_LIMIT / (uint64_t)boot.local_size / vbuf_stride(size);
-    struct geometry geometry = {size, (uint64_t)min64(settings.vbuf_max, (int64_t)most)};
+    struct geometry geometry = {size, (uint64_t)min64(settings.vbuf_max, (int64_t)most),
+                                settings.use_shared_mem};
     int memory = memfd_create("mvdiag-shm", MFD_CLOEXEC);
     if (memory < 0)
         return failure("create");

@@ -40,6 +40,9 @@ struct vbuf {
 
 enum { TAIL_WANTS_BELL = 1, TAIL_STEP = 2 };
 
+/* A thread that also watches a network cannot sleep on a futex, so it is sent a datagram. */
+enum { ASLEEP_ON_FUTEX = 1, ASLEEP_ON_SOCKET = 2 };
+
 struct mailbox {
     /*
      * Twice the number of slots claimed. Senders advance it by compare-and-swap. Before it sleeps
@@ -60,7 +63,7 @@ struct mailbox {
     APART _Atomic segment_offset returned;
     _Atomic uint32_t starved;
 
-    /* Anyone raises `bell`, and then makes the system call only if the owner has set `asleep`. */
+    /* Anyone raises `bell`, and then makes a system call only for the bits set in `asleep`. */
     APART _Atomic uint32_t bell;
     _Atomic uint32_t asleep;
 
@@ -70,6 +73,7 @@ struct mailbox {
     /* Written by the owner before it sends anything. */
     int32_t pid;
     uint64_t pid_namespace;
+    char bell_address[8]; /* written before it first sleeps on its socket */
 };
 
 /* This rank's view. The sizes are those of the host's first rank. */
@@ -98,13 +102,6 @@ segment_offset segment_take_vbufs(size_t count, segment_offset *stride);
 static inline struct vbuf *segment_vbuf(segment_offset offset)
 {
     return (struct vbuf *)(segment.base + (size_t)offset * CACHE_LINE);
-}
-
-static inline void mailbox_ring(struct mailbox *mailbox)
-{
-    atomic_fetch_add(&mailbox->bell, 1);
-    if (atomic_load(&mailbox->asleep) && atomic_exchange(&mailbox->asleep, 0))
-        futex_wake(&mailbox->bell);
 }
 
 #endif

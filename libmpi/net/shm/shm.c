@@ -9,6 +9,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/net/shm/bell.h"
 #include "libmpi/net/shm/cma.h"
 #include "libmpi/net/shm/vbuf.h"
 
@@ -53,7 +54,7 @@ static bool reaches(int peer, struct link_terms *terms)
 {
     *terms =
         (struct link_terms){segment.vbuf_size, settings.smp_eagersize, settings.smp_rndv_protocol};
-    return peer < boot.size && boot_local_rank_of(peer) >= 0;
+    return settings.use_shared_mem && peer < boot.size && boot_local_rank_of(peer) >= 0;
 }
 
 static void adopt(int peer, struct board_peer *ledger)
@@ -111,7 +112,7 @@ static enum send_result send_packet(int peer, const struct packet *packet)
     atomic_store_explicit(&slot->stamp, (uint32_t)(position + 1), memory_order_release);
 
     if (unlikely(tail & TAIL_WANTS_BELL))
-        mailbox_ring(mailbox);
+        bell_ring(mailbox);
     return SENT;
 }
 
@@ -124,7 +125,7 @@ static __attribute__((noinline)) void announce_room(void)
     _Atomic uint64_t *words = &segment.waiters[(size_t)boot.local_rank * segment.waiter_words];
     for (size_t i = 0; i < segment.waiter_words; i++)
         for (uint64_t bits = atomic_exchange(&words[i], 0); bits; bits &= bits - 1)
-            mailbox_ring(&segment.mailboxes[i * 64 + (size_t)__builtin_ctzll(bits)]);
+            bell_ring(&segment.mailboxes[i * 64 + (size_t)__builtin_ctzll(bits)]);
 }
 
 /* One packet at a time: the next is better left here until its receive has been posted. */
@@ -161,11 +162,6 @@ static bool is_drained(void)
     return atomic_load(&inbox.mailbox->tail) / TAIL_STEP == inbox.head;
 }
 
-uint32_t shm_ticket(void)
-{
-    return atomic_load(&inbox.mailbox->bell);
-}
-
 bool shm_ask_for_bell(void)
 {
     uint64_t empty = inbox.head * TAIL_STEP;
@@ -178,18 +174,6 @@ void shm_decline_bell(void)
 {
     if (atomic_load_explicit(&inbox.mailbox->tail, memory_order_relaxed) & TAIL_WANTS_BELL)
         atomic_fetch_and(&inbox.mailbox->tail, ~(uint64_t)TAIL_WANTS_BELL);
-    atomic_store_explicit(&inbox.mailbox->asleep, 0, memory_order_relaxed);
-}
-
-void shm_sleep(uint32_t ticket, int64_t nanoseconds)
-{
-    atomic_store(&inbox.mailbox->asleep, 1);
-    futex_wait(&inbox.mailbox->bell, ticket, nanoseconds);
-}
-
-void shm_wake(void)
-{
-    mailbox_ring(inbox.mailbox);
 }
 
 const struct transport shm_transport = {

@@ -1,6 +1,7 @@
 #include "libmpi/net/shm/vbuf.h"
 
 #include "libmpi/boot/boot.h"
+#include "libmpi/net/shm/bell.h"
 #include "tracing/trace.h"
 
 /* It takes this many peers that do not receive to hold the whole pool. */
@@ -113,5 +114,5 @@ void vbuf_return(segment_offset offset)
         vbuf->next = top;
     while (!atomic_compare_exchange_weak(&owner->returned, &top, offset));
     if (atomic_load(&owner->starved))
-        mailbox_ring(owner);
+        bell_ring(owner);
 }
