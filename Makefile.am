@@ -21,14 +21,16 @@ EXTRA_DIST = LICENSE README.md bootstrap docs examples
 # Everything in libmpi but the entry points and what the programs share with it (libbase.la).
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES =
-libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UNWIND_CFLAGS)
-libcore_la_LIBADD = $(HWLOC_LIBS) -ldl
+libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UNWIND_CFLAGS) $(VERBS_CFLAGS)
+libcore_la_LIBADD = $(HWLOC_LIBS) $(VERBS_LIBS) -ldl
 
 include libmpi/base/module.am
 include tracing/module.am
 include libmpi/boot/module.am
 include libmpi/type/module.am
 include libmpi/net/module.am
+include libmpi/net/tcp/module.am
+include libmpi/net/verbs/module.am
 include libmpi/msg/module.am
 include libmpi/coll/module.am
 include libmpi/comm/module.am

@@ -35,7 +35,7 @@ static bool expose(struct transfer *transfer, int64_t size)
         return false;
     const char *refusal =
         peer->transport->expose(peer->number, type_first_byte(transfer->base, transfer->type),
-                                (size_t)size, &transfer->exposure);
+                                (size_t)size, !transfer->is_send, &transfer->exposure);
     if (refusal)
         note_fallback(transfer, refusal);
     transfer->is_exposed = !refusal;

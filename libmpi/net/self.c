@@ -68,9 +68,10 @@ static void stop(void)
         free(take_first());
 }
 
-static const char *expose(int peer, void *base, size_t size, struct exposure *exposure)
+static const char *expose(int peer, void *base, size_t size, bool writable,
+                          struct exposure *exposure)
 {
-    (void)peer, (void)size;
+    (void)peer, (void)size, (void)writable;
     *exposure = (struct exposure){.remote.address = (uintptr_t)base};
     return NULL;
 }

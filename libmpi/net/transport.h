@@ -84,7 +84,8 @@ struct transport {
     bool (*is_drained)(void);
 
     /* Direct access. `expose` returns NULL, or a sentence saying why it cannot. */
-    const char *(*expose)(int peer, void *base, size_t size, struct exposure *exposure);
+    const char *(*expose)(int peer, void *base, size_t size, bool writable,
+                          struct exposure *exposure);
     void (*conceal)(struct exposure *exposure); /* may be NULL */
     void (*move)(struct move *move);
     /*

@@ -23,9 +23,9 @@ void cma_start(void)
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
 }
 
-const char *cma_expose(int peer, void *base, size_t size, struct exposure *exposure)
+const char *cma_expose(int peer, void *base, size_t size, bool writable, struct exposure *exposure)
 {
-    (void)peer, (void)size;
+    (void)peer, (void)size, (void)writable;
     *exposure = (struct exposure){.remote.address = (uintptr_t)base};
     if (!settings.smp_use_cma)
         return "MV2_SMP_USE_CMA=0 turns cross-memory attach off";

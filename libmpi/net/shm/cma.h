@@ -5,7 +5,7 @@
 #include "libmpi/net/transport.h"
 
 void cma_start(void);
-const char *cma_expose(int peer, void *base, size_t size, struct exposure *exposure);
+const char *cma_expose(int peer, void *base, size_t size, bool writable, struct exposure *exposure);
 void cma_move(struct move *move);
 
 #endif
