@@ -81,6 +81,29 @@ def test_the_pool_stays_within_its_limit(box):
     assert allocated == 3 and 1 <= peak <= 3
 
 
+@pytest.mark.parametrize("limit", ["-f 2000", "-v 200000"])
+def test_the_pools_shrink_to_fit_a_ulimit(box, limit):
+    box.run("bash", "-c", f'ulimit {limit} && exec "$@"', "-", "mpiexec", "-n", 16,
+            compile_program(MESSAGES), "everyone_exchanges_with_everyone_at_once",
+            env={"MV2_VBUF_MAX": 10000, **SETTINGS["R3"]})
+
+
+def test_a_ulimit_that_leaves_no_room_is_named(box):
+    result = box.run("bash", "-c", 'ulimit -f 10 && exec "$@"', "-", "mpiexec", "-n", 4,
+                     compile_program(NUMBERED), status=None)
+    assert result.returncode != 0
+    assert "ulimit -f and -v allow only 10 KiB" in result.stderr.splitlines()[0]
+
+
+@pytest.mark.parametrize("ranks_concerned", [["-genv"], ["-n", 3, "./ranks", ":", "-env"]])
+def test_a_bad_setting_is_named_once_whichever_ranks_have_it(box, ranks_concerned):
+    (box.folder / "ranks").symlink_to(compile_program(NUMBERED))
+    count = 4 if ranks_concerned == ["-genv"] else 1
+    result = box.run("mpiexec", *ranks_concerned, "MV2_VBUF_MAX", "lots", "-n", count, "./ranks",
+                     status=None)
+    assert result.returncode != 0 and result.stderr.count("MV2_VBUF_MAX") == 1
+
+
 def test_a_flood_past_the_unexpected_budget_comes_as_envelopes(box):
     box.mpiexec(2, MESSAGES, "a_flood_from_everyone_keeps_each_senders_order",
                 env={"MV2_TRACE": 1, "MV2_UNEXPECTED_MAX_SIZE": "1K"})

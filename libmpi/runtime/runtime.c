@@ -2,6 +2,7 @@
 #include "libmpi/runtime/runtime.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/lock.h"
@@ -39,7 +40,7 @@ static int connect_to_others(void)
     return comm_start();
 }
 
-int runtime_start(enum thread_level level, const char *call, void *return_address)
+static int start(enum thread_level level, const char *call, void *return_address)
 {
     error_fatal_hook = abort_for;
     TRY(boot_start());
@@ -61,6 +62,19 @@ int runtime_start(enum thread_level level, const char *call, void *return_addres
         runtime.state = RUNTIME_RUNNING;
     }
     trace_leave();
+    return error;
+}
+
+int runtime_start(enum thread_level level, const char *call, void *return_address)
+{
+    int error = start(level, call, return_address);
+    /*
+     * What fails here mostly fails on every rank, or follows from a failure on the host's first.
+     * The others give the first ranks time to say so and end the job, so that the user reads it
+     * once.
+     */
+    if (error && boot.rank > 0)
+        sleep(boot.local_rank == 0 ? 1 : 2);
     return error;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/local_socket.h"
@@ -12,8 +13,10 @@
 
 enum { PAGE = 4096, FEW_RANKS = 64, SLOTS_FOR_FEW = 256, SLOTS_FOR_MANY = 64 };
 
-/* The most that a segment_offset can address, less room for everything but vbufs. */
-#define VBUF_SPACE_LIMIT (UINT64_C(192) << 30)
+/* The most that a segment_offset can address. */
+#define SEGMENT_LIMIT ((uint64_t)UINT32_MAX * CACHE_LINE)
+
+enum { ADDRESS_SPACE_SHARE = 8 }; /* the rest is the application's */
 
 #define SOCKET_KEY "shm"
 
@@ -44,6 +47,24 @@ static int failure(const char *action)
                      strerror(errno));
 }
 
+/* Where the parts of the segment begin. */
+struct layout {
+    size_t mailboxes, waiters, slots, vbufs;
+};
+
+static struct layout lay_out(void)
+{
+    size_t ranks = (size_t)boot.local_size;
+    segment.slot_count = ranks <= FEW_RANKS ? SLOTS_FOR_FEW : SLOTS_FOR_MANY;
+    segment.waiter_words = round_up(ranks, 64) / 64;
+
+    struct layout at = {.mailboxes = sizeof(struct segment_header)};
+    at.waiters = at.mailboxes + ranks * sizeof(struct mailbox);
+    at.slots = round_up(at.waiters + ranks * segment.waiter_words * sizeof(uint64_t), PAGE);
+    at.vbufs = at.slots + ranks * segment.slot_count * SLOT_SIZE;
+    return at;
+}
+
 /* Maps the memfd, first giving it its size if `is_new`. */
 static int map(int memory, struct geometry geometry, bool is_new)
 {
@@ -51,17 +72,12 @@ static int map(int memory, struct geometry geometry, bool is_new)
         return error_new(
             ERR_OTHER, "MV2_USE_SHARED_MEM is %d here but %d on rank %d; a host's ranks must agree",
             settings.use_shared_mem, !settings.use_shared_mem, boot_rank_of_local(0));
-    size_t ranks = (size_t)boot.local_size;
+    struct layout at = lay_out();
+    first_vbuf = at.vbufs;
     segment.vbuf_size = geometry.vbuf_size;
     segment.vbuf_limit = geometry.vbuf_limit;
-    segment.slot_count = ranks <= FEW_RANKS ? SLOTS_FOR_FEW : SLOTS_FOR_MANY;
-    segment.waiter_words = round_up(ranks, 64) / 64;
-
-    size_t mailboxes = sizeof(struct segment_header);
-    size_t waiters = mailboxes + ranks * sizeof(struct mailbox);
-    size_t slots = round_up(waiters + ranks * segment.waiter_words * sizeof(uint64_t), PAGE);
-    first_vbuf = slots + ranks * segment.slot_count * SLOT_SIZE;
-    segment.size = first_vbuf + ranks * segment.vbuf_limit * vbuf_stride(segment.vbuf_size);
+    segment.size =
+        at.vbufs + (size_t)boot.local_size * segment.vbuf_limit * vbuf_stride(segment.vbuf_size);
 
     if (is_new && ftruncate(memory, (off_t)segment.size) < 0)
         return failure("size");
@@ -74,9 +90,9 @@ static int map(int memory, struct geometry geometry, bool is_new)
     /* Dumping it would make the kernel fill in every hole. */
     madvise(base, segment.size, MADV_DONTDUMP);
     segment.base = base;
-    segment.mailboxes = (struct mailbox *)(base + mailboxes);
-    segment.waiters = (_Atomic uint64_t *)(base + waiters);
-    segment.slots = (struct slot *)(base + slots);
+    segment.mailboxes = (struct mailbox *)(base + at.mailboxes);
+    segment.waiters = (_Atomic uint64_t *)(base + at.waiters);
+    segment.slots = (struct slot *)(base + at.slots);
     return 0;
 }
 
@@ -107,12 +123,35 @@ static int hand_out(int memory, struct geometry geometry)
     return 0;
 }
 
+/* Though sparse, the segment counts against `ulimit -f` and `-v`, so the pools shrink to fit. */
+static int choose_geometry(struct geometry *geometry)
+{
+    struct rlimit file, address_space;
+    if (getrlimit(RLIMIT_FSIZE, &file) < 0 || getrlimit(RLIMIT_AS, &address_space) < 0)
+        return failure("find the limits on");
+    uint64_t allowed = SEGMENT_LIMIT;
+    if (file.rlim_cur < allowed)
+        allowed = file.rlim_cur;
+    if (address_space.rlim_cur / ADDRESS_SPACE_SHARE < allowed)
+        allowed = address_space.rlim_cur / ADDRESS_SPACE_SHARE;
+
+    uint64_t size = (uint64_t)settings.vbuf_total_size, fixed = lay_out().vbufs;
+    uint64_t one_each = (uint64_t)boot.local_size * vbuf_stride(size);
+    if (allowed < fixed + one_each)
+        return error_new(ERR_NO_MEM,
+                         "this host's ranks need to share %" PRIu64
+                         " KiB, but ulimit -f and -v allow "
+                         "only %" PRIu64 " KiB for that; raise them, or lower MV2_VBUF_TOTAL_SIZE",
+                         (fixed + one_each) / 1024 + 1, allowed / 1024);
+    int64_t limit = min64(settings.vbuf_max, (int64_t)((allowed - fixed) / one_each));
+    *geometry = (struct geometry){size, (uint64_t)limit, settings.use_shared_mem};
+    return 0;
+}
+
 static int create(void)
 {
-    uint64_t size = (uint64_t)settings.vbuf_total_size;
-    uint64_t most = VBUF_SPACE_LIMIT / (uint64_t)boot.local_size / vbuf_stride(size);
-    struct geometry geometry = {size, (uint64_t)min64(settings.vbuf_max, (int64_t)most),
-                                settings.use_shared_mem};
+    struct geometry geometry = {0};
+    TRY(choose_geometry(&geometry));
     int memory = memfd_create("mvdiag-shm", MFD_CLOEXEC);
     if (memory < 0)
         return failure("create");
