@@ -79,7 +79,8 @@ CREATE TABLE frame (                -- stacks, without the library's own frames
 CREATE TABLE operation (            -- what was open at the snapshot, each queue in its order
     id INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,             -- send, receive, probe, unexpected, collective, local
-    stage TEXT,                     -- unmatched, no-vbuf, no-credit, no-room, transferring
+    -- unmatched, no-vbuf, no-credit, no-room, connecting, transferring
+    stage TEXT,
     -- eager, rendezvous, synchronous, throttled, RGET, RPUT, RGET+RPUT, R3
     protocol TEXT,
     thread INTEGER,                 -- the thread that awaits it
@@ -99,7 +100,7 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
 CREATE TABLE ledger (               -- exact totals with each of the peers first_peer..last_peer
     first_peer INTEGER NOT NULL,
     last_peer INTEGER NOT NULL,
-    transport TEXT NOT NULL,        -- self, shm
+    transport TEXT NOT NULL,        -- self, shm, tcp, verbs
     posted INTEGER NOT NULL,        -- messages to the peer, numbered from 1
     sent INTEGER NOT NULL,          -- those whose envelope has left the library
     bytes_sent INTEGER NOT NULL,
@@ -114,6 +115,44 @@ CREATE TABLE ledger (               -- exact totals with each of the peers first
     last_tag INTEGER,
     last_context INTEGER,
     last_size INTEGER
+);
+
+CREATE TABLE port (                 -- this rank's way onto a network
+    transport TEXT NOT NULL,        -- tcp, verbs
+    device TEXT,                    -- the interface, or the adapter
+    number INTEGER,                 -- of the adapter's port
+    gid_index INTEGER,
+    link_layer TEXT,                -- IP, InfiniBand, RoCE
+    address TEXT,
+    is_up INTEGER NOT NULL,
+    mtu INTEGER,
+    rate INTEGER,                   -- Mb/s
+    rdma_depth INTEGER,
+    packet_size INTEGER,            -- what it proposes to each peer
+    eager_limit INTEGER NOT NULL,
+    lockable INTEGER                -- RLIMIT_MEMLOCK in bytes; NULL if unlimited, or on TCP
+);
+
+CREATE TABLE link (                 -- a connection or queue pair
+    peer INTEGER NOT NULL,
+    transport TEXT NOT NULL,
+    -- TCP: connecting, established.  Verbs: RESET, INIT, RTR, RTS.  Both: closed, failed.
+    state TEXT NOT NULL,
+    in_flight INTEGER NOT NULL,     -- 1: what the ledger counts as sent may still be on its way
+    delivered INTEGER,              -- if so, the messages up to this number are not
+    silent_since INTEGER,           -- the network has been trying, with no answer, since then
+    retries INTEGER NOT NULL,
+    queue_pair INTEGER,
+    peer_queue_pair INTEGER,
+    mtu INTEGER,                    -- these four as the two ends agreed
+    rdma_depth INTEGER,
+    packet_size INTEGER,
+    eager_limit INTEGER,
+    timeout INTEGER,                -- these three as given to ibv_modify_qp
+    retry_count INTEGER,
+    rnr_retry INTEGER,
+    address TEXT,
+    peer_address TEXT
 );
 
 CREATE TABLE communicator (
@@ -160,6 +199,8 @@ CREATE TABLE incident (             -- never overwritten
     time INTEGER NOT NULL,          -- of the first, if count is above 1
     -- gap: `size` messages from number `sequence` on were skipped.
     -- truncation: `size` bytes came for room of `other_size`.
+    -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
+    --   `sequence`, the other columns are of the message concerned.
     -- fallback.  call-error: `tag` is the error class.  fatal.
     kind TEXT NOT NULL,
     site INTEGER,
@@ -179,7 +220,13 @@ CREATE TABLE event (
     number INTEGER NOT NULL,        -- its place in that ring's order, from 0
     time INTEGER NOT NULL,          -- good to a few milliseconds
     -- Traffic: send, receive, rendezvous, collective-begin, collective-step, collective-end.
-    -- State: pool-growth, pool-starved, pool-relieved, connection.
+    -- State: pool-growth, pool-starved, pool-relieved, connection, and these:
+    --   kind            detail     tag     size        other_size
+    --   link-state      the state          queue pair  the peer's
+    --   port            up, down   number
+    --   srq-refill                         now posted  added
+    --   registration               errno   bytes       address
+    --   deregistration                     bytes       address
     kind TEXT NOT NULL,
     detail TEXT,                    -- the protocol, the pool or the transport
     site INTEGER,
@@ -223,6 +270,22 @@ SELECT kind, stage, count, peer, tag, o.size, c.name AS communicator, tid AS awa
 FROM operation o LEFT JOIN thread t ON t.id = o.thread LEFT JOIN places p ON p.id = o.site
     LEFT JOIN communicator c ON c.context = o.context & ~1
 ORDER BY o.id;
+
+CREATE VIEW links AS
+SELECT peer, transport, state,
+    coalesce('queue pair ' || queue_pair, address) AS here,
+    coalesce('queue pair ' || peer_queue_pair, peer_address) AS there,
+    mtu, packet_size, eager_limit, in_flight,
+    round((observed_at - silent_since) / 1e9, 3) AS seconds_silent, retries
+FROM process, link
+ORDER BY peer;
+
+CREATE VIEW transitions AS
+SELECT round((time - started_at) / 1e9, 3) AS seconds, peer, detail AS state,
+    event.size AS queue_pair, other_size AS peer_queue_pair, call, place
+FROM process, event LEFT JOIN places ON places.id = site
+WHERE kind = 'link-state'
+ORDER BY number;
 
 CREATE VIEW timeline AS
 SELECT round((time - started_at) / 1e9, 3) AS seconds, kind, detail, peer, tag, event.size,

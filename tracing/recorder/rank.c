@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "libmpi/base/clock.h"
 #include "tracing/hash.h"
@@ -38,6 +39,27 @@ struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_
     return rank;
 }
 
+/* Leaves out the count of retries, which may rise for as long as a job hangs. */
+static uint64_t hash_links(uint64_t digest, const struct board *copy)
+{
+    for (uint32_t index = 0; index < copy->link_count; index++) {
+        struct board_link link;
+        memcpy(&link, &copy->links[index], sizeof link);
+        link.retries = 0;
+        digest = hash_bytes(digest, &link, sizeof link);
+    }
+    return digest;
+}
+
+static uint64_t hash_silence(const struct board *copy)
+{
+    uint64_t digest = 0;
+    for (uint32_t index = 0; index < copy->link_count; index++)
+        if (copy->links[index].silent_since)
+            digest = hash_word(digest, copy->links[index].retries + UINT64_C(1));
+    return digest;
+}
+
 /* The activity alone will not do: a rank may be preempted between raising it and the change. */
 static void follow_ledger(struct rank *rank)
 {
@@ -46,11 +68,12 @@ static void follow_ledger(struct rank *rank)
     if (view.has_ledger) {
         uint64_t digest =
             hash_bytes(copy->activity, copy->peers, copy->peer_count * sizeof copy->peers[0]);
+        digest = hash_links(digest, copy);
         moved = moved || digest != rank->ledger_digest;
         rank->ledger_digest = digest;
     }
     rank->activity = copy->activity;
-    rank->ledger_at_rest = view.snapshot_current;
+    rank->ledger_at_rest = view.snapshot_current && !hash_silence(copy);
     if (moved) {
         if (!view.snapshot_current)
             view.observed_at = clock_now(); /* it may have moved since the copy */
@@ -91,6 +114,8 @@ static struct digest digest_of(const struct rank *rank)
     digest.state = hash_bytes(0, facts, sizeof facts);
     digest.state = hash_bytes(digest.state, copy, offsetof(struct board, activity));
     digest.state = hash_bytes(digest.state, copy->pools, copy->pool_count * sizeof copy->pools[0]);
+    digest.state = hash_bytes(digest.state, copy->ports, copy->port_count * sizeof copy->ports[0]);
+    digest.detail = hash_word(digest.detail, hash_silence(copy));
     for (uint32_t index = 0; index < copy->communicator_count; index++) {
         const struct board_communicator *communicator = &copy->communicators[index];
         digest.state =

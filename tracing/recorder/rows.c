@@ -23,7 +23,20 @@ static const char *const thread_states[] = {[THREAD_OUTSIDE] = "outside",
                                             [THREAD_BLOCKED] = "blocked",
                                             [THREAD_POLLING] = "polling"};
 static const char *const wait_modes[] = {[WAIT_FOR_ALL] = "all", [WAIT_FOR_ANY] = "any"};
-static const char *const transports[] = {[TRANSPORT_SELF] = "self", [TRANSPORT_SHM] = "shm"};
+static const char *const transports[] = {[TRANSPORT_SELF] = "self",
+                                         [TRANSPORT_SHM] = "shm",
+                                         [TRANSPORT_TCP] = "tcp",
+                                         [TRANSPORT_VERBS] = "verbs"};
+static const char *const link_states[] = {
+    [LINK_CONNECTING] = "connecting",
+    [LINK_ESTABLISHED] = "established",
+    [LINK_RESET] = "RESET",
+    [LINK_INIT] = "INIT",
+    [LINK_RTR] = "RTR",
+    [LINK_RTS] = "RTS",
+    [LINK_CLOSED] = "closed",
+    [LINK_FAILED] = "failed",
+};
 static const char *const operation_kinds[] = {
     [OPERATION_SEND] = "send",
     [OPERATION_RECEIVE] = "receive",
@@ -33,9 +46,13 @@ static const char *const operation_kinds[] = {
     [OPERATION_LOCAL] = "local",
 };
 static const char *const stages[] = {
-    [STAGE_NONE] = "",           [STAGE_UNMATCHED] = "unmatched",
-    [STAGE_NO_VBUF] = "no-vbuf", [STAGE_NO_CREDIT] = "no-credit",
-    [STAGE_NO_ROOM] = "no-room", [STAGE_TRANSFERRING] = "transferring",
+    [STAGE_NONE] = "",
+    [STAGE_UNMATCHED] = "unmatched",
+    [STAGE_NO_VBUF] = "no-vbuf",
+    [STAGE_NO_CREDIT] = "no-credit",
+    [STAGE_NO_ROOM] = "no-room",
+    [STAGE_TRANSFERRING] = "transferring",
+    [STAGE_CONNECTING] = "connecting",
 };
 static const char *const protocols[] = {
     [PROTOCOL_NONE] = "",
@@ -51,7 +68,7 @@ static const char *const protocols[] = {
 static const char *const incident_kinds[] = {
     [INCIDENT_GAP] = "gap",           [INCIDENT_TRUNCATION] = "truncation",
     [INCIDENT_FALLBACK] = "fallback", [INCIDENT_CALL_ERROR] = "call-error",
-    [INCIDENT_FATAL] = "fatal",
+    [INCIDENT_FATAL] = "fatal",       [INCIDENT_LINK_ERROR] = "link-error",
 };
 static const char *const ring_names[] = {[RING_TRAFFIC] = "traffic", [RING_STATE] = "state"};
 
@@ -174,6 +191,38 @@ static void add_ledger(struct database *database, struct board *copy)
     }
 }
 
+static void add_ports(struct database *database, const struct board *copy)
+{
+    for (const struct board_port *port = copy->ports; port < copy->ports + copy->port_count;
+         port++) {
+        bool verbs = port->transport == TRANSPORT_VERBS;
+        INSERT(database, "port", WORD(transports, port->transport), unless_empty(port->device),
+               integer_if(verbs, port->number), unless_negative(verbs ? port->gid_index : -1),
+               unless_empty(port->link_layer), unless_empty(port->address), integer(port->is_up),
+               unless_zero(port->mtu), natural_if(port->rate, port->rate),
+               unless_zero(port->rdma_depth), natural_if(port->packet_size, port->packet_size),
+               natural(port->eager_limit),
+               natural_if(verbs && port->lockable != UINT64_MAX, port->lockable));
+    }
+}
+
+static void add_links(struct database *database, const struct board *copy)
+{
+    for (const struct board_link *link = copy->links; link < copy->links + copy->link_count;
+         link++) {
+        bool verbs = link->transport == TRANSPORT_VERBS;
+        INSERT(database, "link", integer(link->peer), WORD(transports, link->transport),
+               WORD(link_states, link->state), integer(link->in_flight),
+               natural_if(link->in_flight, link->delivered), unless_zero(link->silent_since),
+               integer(link->retries), unless_zero(link->queue_pair),
+               unless_zero(link->peer_queue_pair), unless_zero(link->mtu),
+               unless_zero(link->rdma_depth), natural_if(link->packet_size, link->packet_size),
+               natural_if(link->packet_size, link->eager_limit), integer_if(verbs, link->timeout),
+               integer_if(verbs, link->retry_count), integer_if(verbs, link->rnr_retry),
+               unless_empty(link->address), unless_empty(link->peer_address));
+    }
+}
+
 static void add_members(struct database *database, const struct board_communicator *communicator,
                         const struct board_range *ranges)
 {
@@ -220,14 +269,16 @@ static void add_incidents(struct database *database, const struct board *copy)
         const struct board_incident *incident = &copy->incidents[index];
         bool gap = incident->kind == INCIDENT_GAP;
         bool truncation = incident->kind == INCIDENT_TRUNCATION;
+        bool link = incident->kind == INCIDENT_LINK_ERROR;
+        bool message = truncation || (link && incident->sequence);
         INSERT(database, "incident", integer(index + 1), integer(incident->time),
                WORD(incident_kinds, incident->kind), unless_zero(incident->site),
                unless_zero(incident->peer_site), unless_negative(incident->peer),
-               integer_if(truncation || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
-               natural_if(truncation, incident->context),
+               integer_if(message || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
+               natural_if(message, incident->context),
                natural_if(incident->sequence, incident->sequence),
-               natural_if(gap || truncation, incident->size),
-               natural_if(truncation, incident->other_size), natural(incident->count),
+               natural_if(gap || message, incident->size),
+               natural_if(truncation || link, incident->other_size), natural(incident->count),
                unless_empty(incident->text));
     }
 }
@@ -239,6 +290,8 @@ void rows_add_state(struct database *database, const struct rank *rank, struct v
     if (view->has_snapshot)
         add_operations(database, view->copy);
     add_ledger(database, view->copy);
+    add_ports(database, view->copy);
+    add_links(database, view->copy);
     add_communicators(database, view->copy);
     add_pools(database, view->copy);
     add_incidents(database, view->copy);
@@ -255,6 +308,8 @@ enum event_field {
     HAS_CONTEXT = 1 << 6,
     HAS_OTHER_SIZE = 1 << 7,
     HAS_ROOT = 1 << 8, /* as `peer` on the board, and as `tag` in a log */
+    HAS_LINK_STATE = 1 << 9,
+    HAS_UP_OR_DOWN = 1 << 10,
     OF_MESSAGE = HAS_PROTOCOL | HAS_PEER | HAS_TAG | HAS_SEQUENCE,
     OF_COLLECTIVE = HAS_SEQUENCE | HAS_CONTEXT,
     OF_POOL = HAS_POOL | HAS_OTHER_SIZE,
@@ -274,6 +329,11 @@ static const struct event_form {
     [EVENT_POOL_STARVED] = {"pool-starved", OF_POOL | HAS_PEER},
     [EVENT_POOL_RELIEVED] = {"pool-relieved", OF_POOL | HAS_PEER},
     [EVENT_CONNECTION] = {"connection", HAS_TRANSPORT | HAS_PEER},
+    [EVENT_LINK_STATE] = {"link-state", HAS_LINK_STATE | HAS_PEER | HAS_OTHER_SIZE},
+    [EVENT_PORT] = {"port", HAS_UP_OR_DOWN | HAS_TAG},
+    [EVENT_SRQ_REFILL] = {"srq-refill", HAS_OTHER_SIZE},
+    [EVENT_REGISTRATION] = {"registration", HAS_TAG | HAS_OTHER_SIZE},
+    [EVENT_DEREGISTRATION] = {"deregistration", HAS_OTHER_SIZE},
 };
 
 static struct value detail_of(const struct board *copy, unsigned fields, uint8_t detail)
@@ -282,6 +342,10 @@ static struct value detail_of(const struct board *copy, unsigned fields, uint8_t
         return WORD(protocols, detail);
     if (fields & HAS_TRANSPORT)
         return WORD(transports, detail);
+    if (fields & HAS_LINK_STATE)
+        return WORD(link_states, detail);
+    if (fields & HAS_UP_OR_DOWN)
+        return text(detail ? "up" : "down");
     return text(fields & HAS_POOL && detail < copy->pool_count ? copy->pools[detail].name : NULL);
 }
 

@@ -123,6 +123,29 @@ static void copy_pools(struct board *copy, const struct board *live)
     }
 }
 
+static void copy_ports(struct board *copy, const struct board *live)
+{
+    uint32_t count = count_within(&live->port_count, BOARD_PORTS);
+    copy->port_count = count;
+    for (uint32_t index = 0; index < count; index++) {
+        struct board_port *port = memcpy(&copy->ports[index], &live->ports[index], sizeof *port);
+        END_TEXT(port->device);
+        END_TEXT(port->link_layer);
+        END_TEXT(port->address);
+    }
+}
+
+static void copy_links(struct board *copy, const struct board *live)
+{
+    uint32_t count = count_within(&live->link_count, BOARD_LINKS);
+    copy->link_count = count;
+    for (uint32_t index = 0; index < count; index++) {
+        struct board_link *link = memcpy(&copy->links[index], &live->links[index], sizeof *link);
+        END_TEXT(link->address);
+        END_TEXT(link->peer_address);
+    }
+}
+
 static void copy_incidents(struct board *copy, const struct board *live)
 {
     uint32_t count = count_within(&live->incident_count, BOARD_INCIDENTS);
@@ -161,10 +184,16 @@ static bool copy_board(struct view *view, const struct mapped_board *mapped,
     copy->peer_count =
         view->has_ledger ? count_within(&live->peer_count, mapped->peer_capacity) : 0;
     memcpy(copy->peers, live->peers, copy->peer_count * sizeof live->peers[0]);
+    /* After the ledger: a link is in flight before its message counts as sent. */
+    atomic_thread_fence(memory_order_acquire);
+    copy->link_count = 0;
+    if (view->has_ledger)
+        copy_links(copy, live);
     copy_snapshot(&copy->snapshot, &live->snapshot);
     copy_threads(copy, live);
     copy_communicators(copy, live);
     copy_pools(copy, live);
+    copy_ports(copy, live);
     copy_incidents(copy, live);
     copy_sites(copy, live); /* last, as all the others refer to them */
 

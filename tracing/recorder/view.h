@@ -28,7 +28,7 @@ struct view {
     int64_t observed_at;   /* between the copying and the second reading of the activity */
     bool has_snapshot;     /* one was copied whole */
     bool snapshot_current; /* and it is of the same instant as the ledger */
-    bool has_ledger;
+    bool has_ledger;       /* and with it the links */
 };
 
 /*
