@@ -1,5 +1,6 @@
 import pytest
 
+from guest import booted_guest, guest  # noqa: F401 (fixtures)
 from harness import Sandbox
 
 
