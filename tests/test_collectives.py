@@ -128,3 +128,7 @@ def test_the_manual_lists_the_algorithms_in_the_order_tried():
         for name in re.findall(r"\w+", names):
             listed.setdefault(name, []).append(algorithm)
     assert listed == ALGORITHMS
+
+
+def test_a_job_ends_once_all_ranks_finalize_though_one_made_a_call_more(box):
+    assert box.mpiexec(3, "tests/programs/lone_broadcast.c", timeout=20).stderr == ""

@@ -311,9 +311,9 @@ def only_finding_of_failed_job(box, size, case):
     return report["state"], finding
 
 
-def test_a_rank_that_leaves_early_is_blamed_and_not_the_rank_that_trips_over_it(box):
-    state, finding = only_finding_of_failed_job(box, 4, "one_leaves_early")
-    assert (state, gist(finding)[:3]) == ("aborted", ("collective-mismatch", "error", [2]))
+def test_a_rank_that_leaves_early_trips_nobody_and_is_blamed(box):
+    box.start_traced(4, HANGS, "one_leaves_early")
+    finding = await_finding(box, "collective-mismatch", "error", [2], [0, 1, 3])
     assert places(finding) == {FINALIZE, place("MPI_Allreduce", "/* the reduction */")}
 
 

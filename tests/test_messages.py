@@ -105,11 +105,11 @@ def test_a_bad_setting_is_named_once_whichever_ranks_have_it(box, ranks_concerne
 
 
 def test_a_flood_past_the_unexpected_budget_comes_as_envelopes(box):
-    box.mpiexec(2, MESSAGES, "a_flood_from_everyone_keeps_each_senders_order",
-                env={"MV2_TRACE": 1, "MV2_UNEXPECTED_MAX_SIZE": "1K"})
+    box.mpiexec(2, MESSAGES, "a_paced_flood_waits_unreceived",
+                env={"MV2_TRACE": 1, "MV2_UNEXPECTED_MAX_SIZE": 25000})
     peak = dict(query(box, 0, "SELECT name, peak FROM pool"))
-    assert peak["unexpected messages"] >= 699
-    assert peak["unexpected bytes"] < 350 * 1000
+    assert peak["unexpected messages"] >= 300
+    assert 25000 < peak["unexpected bytes"] <= 30000
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

@@ -28,9 +28,6 @@ enum collective {
     COLLECTIVE_COUNT,
 };
 
-/* A barrier that no barrier of the application's can stand in for. */
-enum { PURPOSE_FINALIZE = COLLECTIVE_COUNT };
-
 /* IN_PLACE has been replaced by the memory that it stands for. */
 struct collective_call {
     int purpose; /* the collective, as a rule */

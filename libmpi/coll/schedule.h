@@ -17,6 +17,9 @@
 
 enum { NO_ROOT = -1, SCHEDULE_SCRATCH_AREAS = 4 };
 
+/* The purpose of a barrier that no barrier of the application's can stand in for. */
+enum { PURPOSE_FINALIZE = 100 };
+
 enum action_kind { ACTION_SEND, ACTION_RECEIVE, ACTION_COPY, ACTION_REDUCE };
 
 struct action {

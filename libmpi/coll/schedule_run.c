@@ -39,11 +39,19 @@ static void copy(struct schedule *schedule, struct buffer from, struct buffer to
     keep_first_error(schedule, error);
 }
 
+static int tag_of(const struct schedule *schedule)
+{
+    /* Once all ranks are in MPI_Finalize the job may end, even if some made more collective calls.
+     */
+    uint64_t number = schedule->purpose == PURPOSE_FINALIZE ? 0 : schedule->number;
+    return (schedule->purpose + 1) << NUMBER_BITS | (int)(number % (1 << NUMBER_BITS));
+}
+
 static void begin_action(struct schedule *schedule, struct action *action)
 {
     struct buffer buffer = action->buffer;
     struct channel *channel = schedule->request.channel;
-    int tag = (schedule->purpose + 1) << NUMBER_BITS | (int)(schedule->number % (1 << NUMBER_BITS));
+    int tag = tag_of(schedule);
     switch ((enum action_kind)action->kind) {
     case ACTION_SEND:
         keep_first_error(schedule, message_collective_send(

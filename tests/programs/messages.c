@@ -286,6 +286,25 @@ static void a_flood_from_everyone_keeps_each_senders_order(void)
     free(out);
 }
 
+/* After every tenth message the sender hears from the receiver, and so of any throttling. */
+static void a_paced_flood_waits_unreceived(void)
+{
+    enum { MESSAGES = 300, BYTES = 1000 };
+    unsigned char *out = pattern_new(BYTES, rank), in[BYTES];
+    MPI_Request requests[MESSAGES];
+    for (int i = 0; i < MESSAGES; i++) {
+        MPI_Isend(out, BYTES, MPI_BYTE, next, i, WORLD, &requests[i]);
+        for (int barriers = 0; i % 10 == 9 && barriers < 2; barriers++)
+            MPI_Barrier(WORLD);
+    }
+    for (int i = MESSAGES; i-- > 0;) {
+        MPI_Recv(in, BYTES, MPI_BYTE, previous, i, WORLD, MPI_STATUS_IGNORE);
+        pattern_check(in, BYTES, previous);
+    }
+    MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
+    free(out);
+}
+
 static void everyone_exchanges_with_everyone_at_once(void)
 {
     enum { BYTES = 70000 };
@@ -345,6 +364,7 @@ static const struct test_case cases[] = {
     CASE(a_synchronous_send_waits_for_its_match),
     CASE(cancelled_operations_leave_no_trace),
     CASE(a_flood_from_everyone_keeps_each_senders_order),
+    CASE(a_paced_flood_waits_unreceived),
     CASE(everyone_exchanges_with_everyone_at_once),
     CASE(the_null_rank_takes_and_gives_nothing),
     CASE(a_buffered_message_outlives_its_senders_last_call),
