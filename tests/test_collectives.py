@@ -35,7 +35,7 @@ def run_algorithms_at(box, position, ranks, trials, **env):
     forced = {name: names[position] for name, names in ALGORITHMS.items() if position < len(names)}
     setting = ",".join(f"{name}:{algorithm}" for name, algorithm in forced.items())
     box.mpiexec(ranks, RESULTS, trials, *forced, "allreduce_is_bit_identical",
-                    env={"MV2_COLL_ALGORITHM": setting, **env}, timeout=120)
+                env={"MV2_COLL_ALGORITHM": setting, **env}, timeout=120)
 
 
 def query(box, rank, sql):
@@ -78,7 +78,7 @@ def test_misuse(box, case):
 ])
 def test_a_bad_algorithm_setting_is_named(box, value, complaint):
     result = box.mpiexec(1, RESULTS, "few", "barrier", env={"MV2_COLL_ALGORITHM": value},
-                             status=None)
+                         status=None)
     assert result.returncode != 0
     assert "MV2_COLL_ALGORITHM" in result.stderr and complaint in result.stderr
 
@@ -90,7 +90,7 @@ def test_a_bad_algorithm_setting_is_named(box, value, complaint):
 ])
 def test_the_forced_algorithm_is_the_one_that_runs(box, value, messages):
     box.mpiexec(4, TRACE, "small_allreduce_then_empty_bcast",
-                    env={"MV2_TRACE": 1, "MV2_COLL_ALGORITHM": value})
+                env={"MV2_TRACE": 1, "MV2_COLL_ALGORITHM": value})
     assert query(box, 0, """SELECT count(*) FROM event
                                 WHERE kind = 'send' AND context = 1
                                 AND tag & 0xffffff = 1""") == [(messages,)]
