@@ -20,6 +20,9 @@
 #define BOARD_MAGIC UINT64_C(0x6d76626f61726431) /* changes with the layout */
 #define BOARD_FILE_NAME "mvdiag-board"           /* the memfd's, as /proc/PID/fd shows it */
 
+/* Begins the name of a thread that is the library's own, and so can release no waiting rank. */
+#define LIBRARY_THREAD_PREFIX "mvdiag-"
+
 enum {
     BOARD_THREADS = 256,
     BOARD_SITES = 8192,

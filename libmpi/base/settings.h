@@ -45,6 +45,9 @@ struct settings {
     int rndv_protocol; /* enum rendezvous_protocol */
     int64_t link_timeout;
 
+    bool use_lazy_mem_unregister;
+    int64_t ndreg_entries;
+
     const char *coll_algorithm;
 
     bool use_blocking;

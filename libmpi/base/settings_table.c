@@ -58,6 +58,11 @@ const struct setting settings_table[] = {
     {"MV2_LINK_TIMEOUT", SETTING_COUNT, &settings.link_timeout, "60", 1, INT32_MAX,
      .help = "Seconds for which a peer's host may leave the network's resends unanswered"},
 
+    {"MV2_USE_LAZY_MEM_UNREGISTER", SETTING_FLAG, &settings.use_lazy_mem_unregister, "1",
+     .help = "Keep buffers registered with the adapter after use"},
+    {"MV2_NDREG_ENTRIES", SETTING_COUNT, &settings.ndreg_entries, "8192", 0, INT32_MAX,
+     .help = "Most registrations that are kept"},
+
     {"MV2_COLL_ALGORITHM", SETTING_TEXT, &settings.coll_algorithm, "",
      .help = "Algorithms to use where they apply, such as allreduce:ring,bcast:binomial"},
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "libmpi/base/clock.h"
+#include "tracing/board.h"
 
 /* Numbered as in proc(5). */
 enum {
@@ -70,9 +71,18 @@ static enum sighting read_status(pid_t pid, pid_t tid, struct status *status)
     return parse_status(line, status);
 }
 
-/* Adds a living task to `seen`. */
+/* The application's threads inherit the name of the first, which is its program's. */
+static bool is_librarys(const struct process *seen, const struct task *task)
+{
+    return strncmp(task->name, LIBRARY_THREAD_PREFIX, strlen(LIBRARY_THREAD_PREFIX)) == 0 &&
+           seen->task_count > 0 && strcmp(task->name, seen->tasks[0].name) != 0;
+}
+
+/* Adds a living task to `seen`, if it is the application's. */
 static bool add_task(struct process *seen, const struct status *status)
 {
+    if (is_librarys(seen, &status->task))
+        return true;
     struct task *tasks = reallocarray(seen->tasks, seen->task_count + 1, sizeof *tasks);
     if (!tasks)
         return false;

@@ -28,4 +28,7 @@ const struct ibv_mr *registration_region(const struct registration *registration
  */
 bool registrations_shed(void);
 
+/* Unpins memory that the application has given back. Cheap: for whenever the rank is idle. */
+void registrations_tidy(void);
+
 #endif
