@@ -2,6 +2,7 @@ import pytest
 
 from guest import booted_guest, guest  # noqa: F401 (fixtures)
 from harness import Sandbox
+from hosts import Hosts
 
 
 @pytest.fixture
@@ -10,3 +11,9 @@ def box(tmp_path):
     sandbox = Sandbox(tmp_path)
     yield sandbox
     sandbox.close()
+
+
+@pytest.fixture
+def hosts(box):
+    """Two hosts that a job can span; see hosts.py."""
+    return Hosts(box)

@@ -44,6 +44,7 @@ struct settings {
     int64_t iba_eager_threshold;
     int rndv_protocol; /* enum rendezvous_protocol */
     int64_t link_timeout;
+    const char *tcp_interface;
 
     bool use_lazy_mem_unregister;
     int64_t ndreg_entries;

@@ -57,6 +57,8 @@ const struct setting settings_table[] = {
      .help = "As MV2_SMP_RNDV_PROTOCOL, on a network"},
     {"MV2_LINK_TIMEOUT", SETTING_COUNT, &settings.link_timeout, "60", 1, INT32_MAX,
      .help = "Seconds for which a peer's host may leave the network's resends unanswered"},
+    {"MV2_TCP_INTERFACE", SETTING_TEXT, &settings.tcp_interface, "",
+     .help = "The interface for TCP between hosts, by its name or its subnet"},
 
     {"MV2_USE_LAZY_MEM_UNREGISTER", SETTING_FLAG, &settings.use_lazy_mem_unregister, "1",
      .help = "Keep buffers registered with the adapter after use"},

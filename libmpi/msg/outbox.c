@@ -10,6 +10,7 @@ struct outgoing {
     struct handshake handshake;
     bool has_handshake;
     bool faults_decided;
+    bool is_partly_sent;
     struct transfer *transfer; /* may be NULL */
     int64_t offset, end;
     int64_t bytes; /* counted off the transfer once all has left */
@@ -25,10 +26,9 @@ struct list backlogged_peers = LIST_INITIALIZER(backlogged_peers);
 static struct pool outgoing_pool = {.block_size = sizeof(struct outgoing)};
 
 static const enum operation_stage stage_when_busy[] = {
-    [BUSY_NO_VBUF] = STAGE_NO_VBUF,
-    [BUSY_NO_CREDIT] = STAGE_NO_CREDIT,
-    [BUSY_NO_ROOM] = STAGE_NO_ROOM,
-    [BUSY_CONNECTING] = STAGE_CONNECTING,
+    [BUSY_NO_VBUF] = STAGE_NO_VBUF,     [BUSY_NO_CREDIT] = STAGE_NO_CREDIT,
+    [BUSY_NO_ROOM] = STAGE_NO_ROOM,     [BUSY_CONNECTING] = STAGE_CONNECTING,
+    [BUSY_PARTLY_SENT] = STAGE_NO_ROOM,
 };
 
 static bool is_message(const struct outgoing *outgoing)
@@ -95,6 +95,7 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
             result = send_one(peer, outgoing);
         if (result != SENT) {
             peer->held_up_by = stage_when_busy[result];
+            outgoing->is_partly_sent |= result == BUSY_PARTLY_SENT;
             return false;
         }
 
@@ -182,6 +183,11 @@ bool outbox_withdraw(struct transfer *send)
     list_for_each (link, &send->peer->backlog) {
         struct outgoing *outgoing = container_of(link, struct outgoing, link);
         if (outgoing->transfer == send && is_message(outgoing)) {
+            if (outgoing->is_partly_sent) {
+                /* It is as good as sent, and a request to cancel it needs its number. */
+                send->sequence = send->peer->ledger->sent + 1;
+                return false;
+            }
             list_remove(link);
             pool_give(&outgoing_pool, outgoing);
             send->backlogged--;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/net/tcp/tcp.h"
 #include "tracing/trace.h"
 
 /*
@@ -12,7 +13,7 @@
  */
 #define FAILURE_GRACE (3 * SECOND)
 
-static const struct transport *const candidates[] = {NULL};
+static const struct transport *const candidates[] = {&tcp_transport, NULL};
 
 const struct transport *networks[MOST_NETWORKS];
 size_t network_count;

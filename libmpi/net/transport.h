@@ -31,7 +31,15 @@ static ALWAYS_INLINE void packet_copy_data(const struct packet *packet, void *to
         copy_bytes(to, packet->data, packet->size);
 }
 
-enum send_result { SENT, BUSY_NO_VBUF, BUSY_NO_CREDIT, BUSY_NO_ROOM, BUSY_CONNECTING };
+enum send_result {
+    SENT,
+    BUSY_NO_VBUF,
+    BUSY_NO_CREDIT,
+    BUSY_NO_ROOM,
+    BUSY_CONNECTING,
+    /* No room for the rest. The peer gets no other packet until this one is offered and SENT. */
+    BUSY_PARTLY_SENT,
+};
 
 /* How messages to one peer are to be sent. */
 struct link_terms {

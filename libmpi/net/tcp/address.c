@@ -1,0 +1,58 @@
+#include "libmpi/net/tcp/address.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+static bool is_v4(const union address *address)
+{
+    return address->any.sa_family == AF_INET;
+}
+
+static const uint8_t *bytes_of(const union address *address)
+{
+    return is_v4(address) ? (const uint8_t *)&address->v4.sin_addr : address->v6.sin6_addr.s6_addr;
+}
+
+socklen_t address_size(const union address *address)
+{
+    return is_v4(address) ? sizeof address->v4 : sizeof address->v6;
+}
+
+unsigned address_port(const union address *address)
+{
+    return ntohs(is_v4(address) ? address->v4.sin_port : address->v6.sin6_port);
+}
+
+bool address_parse(const char *host, unsigned port, union address *address)
+{
+    address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    if (inet_pton(AF_INET6, host, &address->v6.sin6_addr) == 1)
+        return true;
+    address->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port)};
+    return inet_pton(AF_INET, host, &address->v4.sin_addr) == 1;
+}
+
+char *address_host(const union address *address, char text[INET6_ADDRSTRLEN])
+{
+    text[0] = '\0';
+    inet_ntop(address->any.sa_family, bytes_of(address), text, INET6_ADDRSTRLEN);
+    return text;
+}
+
+char *address_text(const union address *address, char text[BOARD_ADDRESS_SIZE])
+{
+    char host[INET6_ADDRSTRLEN];
+    snprintf(text, BOARD_ADDRESS_SIZE, is_v4(address) ? "%s:%u" : "[%s]:%u",
+             address_host(address, host), address_port(address));
+    return text;
+}
+
+bool address_is_within(const union address *address, const union address *subnet, unsigned bits)
+{
+    if (address->any.sa_family != subnet->any.sa_family)
+        return false;
+    for (unsigned bit = 0; bit < bits && bit < (is_v4(address) ? 32 : 128); bit++)
+        if ((bytes_of(address)[bit / 8] ^ bytes_of(subnet)[bit / 8]) & (0x80 >> bit % 8))
+            return false;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* What each rank tells the others through the launcher: how to reach it, and on what terms. */
+#ifndef NET_TCP_CARD_H
+#define NET_TCP_CARD_H
+
+#include "libmpi/net/tcp/address.h"
+#include "libmpi/net/tcp/frame.h"
+
+enum { PLACE_SIZE = 64 };
+
+struct card {
+    char secret[SECRET_LENGTH + 1]; /* whoever knows it belongs to the job */
+    char place[PLACE_SIZE];         /* the running kernel and the network namespace */
+    union address loopback;
+    union address outward; /* its port is 0 if the rank cannot be reached from elsewhere */
+    struct link_terms terms;
+};
+
+extern INTERNAL struct card own_card;
+
+/* Fills in all of this rank's card but the addresses. */
+int card_prepare(void);
+/* NULL says that this rank has no TCP. */
+int card_publish(const struct card *card);
+/* False if that rank has no TCP. */
+bool card_fetch(int rank, struct card *card);
+
+/* Whether its owner shares this rank's loopback. */
+bool card_is_near(const struct card *card);
+/* The same at both ends. */
+struct link_terms card_agree(const struct card *card);
+/* Whether this is the rank's own secret. The time taken does not tell how nearly. */
+bool card_admits(const char secret[SECRET_LENGTH]);
+
+#endif

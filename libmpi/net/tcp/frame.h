@@ -1,0 +1,34 @@
+/* What travels on a connection: frames, in the hosts' own byte order. */
+#ifndef NET_TCP_FRAME_H
+#define NET_TCP_FRAME_H
+
+#include "libmpi/net/transport.h"
+
+enum { SECRET_LENGTH = 32 }; /* hexadecimal digits */
+
+enum frame_kind {
+    FRAME_HELLO = 0x6d767431, /* the dialler's first; the value changes with this format */
+    FRAME_WELCOME,            /* the first from an end that has not dialled */
+    FRAME_PACKET,             /* `size` bytes of data follow */
+    FRAME_WRITE,              /* `write.size` bytes follow, for exposed memory */
+    FRAME_MERGE,              /* both have dialled: move over to this connection */
+    FRAME_MOVED,              /* the answer, and the last on its connection */
+};
+
+struct frame {
+    uint32_t kind;
+    union {
+        uint32_t size;
+        int32_t rank; /* who says hello */
+    };
+    union {
+        char header[PACKET_HEADER_SIZE];
+        char secret[SECRET_LENGTH]; /* in a hello or a welcome: from the card of its reader */
+        struct {
+            struct remote_memory to;
+            uint64_t size;
+        } write;
+    };
+};
+
+#endif

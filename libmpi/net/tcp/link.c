@@ -1,0 +1,235 @@
+#include "libmpi/net/tcp/link.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/net.h"
+#include "libmpi/net/tcp/audit.h"
+#include "libmpi/net/tcp/output.h"
+#include "libmpi/net/tcp/sockets.h"
+
+/* A connection that has been mute for longer may be taken for a stranger's, so it is made anew. */
+enum { STALE_MILLISECONDS = 2000 };
+
+struct tcp_link **tcp_links;
+unsigned tcp_open_links;
+bool tcp_has_failed;
+
+static const char *loopback_interface, *outward_interface;
+
+int links_start(const char *loopback_name, const char *outward_name)
+{
+    loopback_interface = loopback_name;
+    outward_interface = outward_name;
+    tcp_open_links = 0;
+    tcp_links = calloc((size_t)boot.size, sizeof *tcp_links);
+    return tcp_links ? 0 : error_no_memory("the table of TCP links");
+}
+
+void link_close_connection(struct tcp_link *link, struct connection *connection)
+{
+    if (connection->socket >= 0)
+        socket_close(connection->socket);
+    connection->socket = -1;
+    if (link->retiring == connection)
+        link->retiring = NULL;
+}
+
+static void shut(struct tcp_link *link)
+{
+    link_close_connection(link, &link->dialled);
+    link_close_connection(link, &link->accepted);
+    list_remove(&link->audited_link);
+    link->phase = TCP_BROKEN;
+}
+
+void links_stop(void)
+{
+    for (int peer = 0; peer < boot.size; peer++) {
+        struct tcp_link *link = tcp_links[peer];
+        if (!link)
+            continue;
+        if (link->phase == TCP_OPEN)
+            trace_link_state(link->books, LINK_CLOSED);
+        shut(link);
+        output_discard(link);
+        free(link->buffer);
+        free(link);
+    }
+    free(tcp_links);
+    tcp_links = NULL;
+}
+
+struct tcp_link *link_to(int peer)
+{
+    struct card card;
+    if (tcp_links[peer] || !card_fetch(peer, &card))
+        return tcp_links[peer];
+    struct tcp_link *link = malloc(sizeof *link);
+    if (!link)
+        error_fatal("out of memory for a TCP link to rank %d", peer);
+    *link = (struct tcp_link){.peer = peer,
+                              .terms = card_agree(&card),
+                              .dialled.socket = -1,
+                              .accepted.socket = -1,
+                              .card = card};
+    list_init(&link->chores);
+    list_init(&link->audited_link);
+    return tcp_links[peer] = link;
+}
+
+static const union address *listening_address(const struct tcp_link *link)
+{
+    return card_is_near(&link->card) ? &link->card.loopback : &link->card.outward;
+}
+
+/* The books show where each end listens, which stays the same whoever dials. */
+static void open_books(struct tcp_link *link)
+{
+    struct board_link books = {.peer = link->peer,
+                               .transport = TRANSPORT_TCP,
+                               .state = LINK_CONNECTING,
+                               .packet_size = link->terms.packet_size,
+                               .eager_limit = (uint64_t)link->terms.eager_limit};
+    address_text(card_is_near(&link->card) ? &own_card.loopback : &own_card.outward, books.address);
+    address_text(listening_address(link), books.peer_address);
+    link->books = trace_add_link(&books);
+}
+
+void link_fail(struct tcp_link *link, int cause, const char *reason)
+{
+    if (link->phase == TCP_BROKEN)
+        return;
+    char address[BOARD_ADDRESS_SIZE];
+    net_link_failed(link->books, cause, link->writer == WRITER_PACKET ? link->begun.header : NULL,
+                    "the TCP connection from rank %d to rank %d at %s through %s %s: %s", boot.rank,
+                    link->peer, address_text(listening_address(link), address),
+                    card_is_near(&link->card) ? loopback_interface : outward_interface,
+                    link->phase == TCP_OPEN ? "failed" : "could not be made",
+                    reason ? reason : socket_strerror(cause));
+    tcp_has_failed = true;
+    shut(link);
+}
+
+static void watch(struct tcp_link *link, struct connection *connection)
+{
+    uint32_t events = (connection == link->in ? EPOLLIN : 0) |
+                      (connection == link->out && link->awaits_room ? EPOLLOUT : 0) |
+                      (connection == link->retiring ? EPOLLRDHUP : 0);
+    if (connection->socket >= 0 && events != connection->watched)
+        socket_watch(connection->socket, link->peer, events);
+    connection->watched = events;
+}
+
+void link_watch(struct tcp_link *link)
+{
+    watch(link, &link->dialled);
+    watch(link, &link->accepted);
+}
+
+int connection_error(const struct connection *connection)
+{
+    int cause = 0;
+    getsockopt(connection->socket, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
+    return cause ? cause : ECONNRESET;
+}
+
+/* No set of events is all ones, so the next link_watch tells the epoll set whose it is. */
+static struct connection unwatched(int socket)
+{
+    return (struct connection){socket, UINT32_MAX};
+}
+
+static void establish(struct tcp_link *link, struct connection *connection, enum frame_kind first)
+{
+    link->phase = TCP_OPEN;
+    link->in = link->out = connection;
+    link->awaits_room = false;
+    tcp_open_links++;
+    link_watch(link);
+    trace_link_state(link->books, LINK_ESTABLISHED);
+    audit_note_answer(link);
+    output_signal(link, first);
+    if (net_sleepers)
+        net_wake();
+}
+
+static void start_connecting(struct tcp_link *link)
+{
+    const union address *address = listening_address(link);
+    link_close_connection(link, &link->dialled);
+    link->dialled = unwatched(socket_open(address->any.sa_family));
+    if (link->dialled.socket < 0 ||
+        (syscall(SYS_connect, link->dialled.socket, address, address_size(address)) < 0 &&
+         errno != EINPROGRESS)) {
+        link_fail(link, errno, NULL);
+        return;
+    }
+    link->out = &link->dialled;
+    link->awaits_room = true;
+    link_watch(link);
+}
+
+void link_dial(struct tcp_link *link)
+{
+    open_books(link);
+    link->phase = TCP_DIALLING;
+    if (address_port(listening_address(link)) == 0) {
+        link_fail(link, ENETUNREACH,
+                  "that rank listens only on loopback, which this one does not share; see "
+                  "MV2_TCP_INTERFACE");
+        return;
+    }
+    audit_include(link);
+    start_connecting(link);
+    if (link->phase == TCP_DIALLING)
+        link_finish_dialling(link);
+}
+
+void link_finish_dialling(struct tcp_link *link)
+{
+    struct tcp_info info = {0};
+    getsockopt(link->dialled.socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    if (info.tcpi_state == TCP_SYN_SENT)
+        return;
+    /* A young connection counts as having sent data at the moment that it was made. */
+    bool is_stale = info.tcpi_last_data_sent > STALE_MILLISECONDS;
+    if (info.tcpi_state != TCP_CLOSE) {
+        if (is_stale)
+            start_connecting(link);
+        else
+            establish(link, &link->dialled, FRAME_HELLO);
+        return;
+    }
+    /* How long to go on trying is for MV2_LINK_TIMEOUT to say, not the kernel. */
+    int cause = connection_error(&link->dialled);
+    if (cause == ETIMEDOUT || (cause == ECONNRESET && is_stale))
+        start_connecting(link);
+    else
+        link_fail(link, cause, NULL);
+}
+
+bool link_accept(int peer, int socket)
+{
+    struct tcp_link *link = link_to(peer);
+    if (!link || link->is_proven || link->phase == TCP_BROKEN)
+        return false;
+    link->is_proven = true;
+    link->accepted = unwatched(socket);
+    if (link->phase == TCP_OPEN) {
+        link->in = &link->accepted;
+        link_watch(link);
+        if (boot.rank < peer)
+            output_signal(link, FRAME_MERGE);
+        return true;
+    }
+    if (link->phase == TCP_UNUSED)
+        open_books(link);
+    link_close_connection(link, &link->dialled);
+    establish(link, &link->accepted, FRAME_WELCOME);
+    return true;
+}

@@ -1,0 +1,144 @@
+/*
+ * The kernel holds a connection back until its first bytes come, and a rank's are its whole hello.
+ * So the lobby fills only with strangers, and the oldest can make room without harm to the job.
+ */
+#include "libmpi/net/tcp/listener.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/tcp/link.h"
+#include "libmpi/net/tcp/sockets.h"
+
+enum { DEFER_SECONDS = 3 };
+
+struct caller {
+    int socket;
+    int64_t since;
+    size_t heard;
+    struct frame hello;
+};
+
+static int loopback_listener = -1, outward_listener = -1;
+static struct caller lobby[LOBBY_SIZE]; /* the oldest first */
+static size_t caller_count;
+
+int listener_open(const struct interface *interface, union address *address, uint32_t *mtu)
+{
+    int *listener = interface->is_loopback ? &loopback_listener : &outward_listener;
+    *address = interface->address;
+    socklen_t size = address_size(address);
+    *listener = socket_open(address->any.sa_family);
+    if (*listener < 0 || bind(*listener, &address->any, size) < 0 ||
+        setsockopt(*listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){DEFER_SECONDS}, sizeof(int)) ||
+        listen(*listener, INT_MAX) < 0 || getsockname(*listener, &address->any, &size) < 0) {
+        const char *cause = socket_strerror(errno);
+        char host[INET6_ADDRSTRLEN];
+        return error_new(ERR_OTHER, "cannot listen for TCP on %s (%s): %s", interface->name,
+                         address_host(address, host), cause);
+    }
+    *mtu = interface_mtu(interface, *listener);
+    return 0;
+}
+
+static void close_listener(int *listener)
+{
+    if (*listener >= 0)
+        socket_close(*listener);
+    *listener = -1;
+}
+
+void listener_close_outward(void)
+{
+    close_listener(&outward_listener);
+}
+
+static void leave_lobby(struct caller *caller)
+{
+    caller_count--;
+    memmove(caller, caller + 1, (size_t)(lobby + caller_count - caller) * sizeof *caller);
+}
+
+static void turn_away(struct caller *caller)
+{
+    socket_close(caller->socket);
+    leave_lobby(caller);
+}
+
+void listener_stop(void)
+{
+    close_listener(&loopback_listener);
+    close_listener(&outward_listener);
+    while (caller_count > 0)
+        turn_away(lobby);
+}
+
+static bool is_of_the_job(const struct frame *hello)
+{
+    return hello->kind == FRAME_HELLO && card_admits(hello->secret) && hello->rank >= 0 &&
+           hello->rank < boot.size && hello->rank != boot.rank;
+}
+
+static void hear(struct caller *caller)
+{
+    ssize_t size = socket_read(caller->socket, (char *)&caller->hello + caller->heard,
+                               sizeof caller->hello - caller->heard);
+    if (size < 0 && errno == EAGAIN)
+        return;
+    if (size > 0 && (caller->heard += (size_t)size) < sizeof caller->hello)
+        return;
+    if (size > 0 && is_of_the_job(&caller->hello) &&
+        link_accept(caller->hello.rank, caller->socket))
+        leave_lobby(caller);
+    else
+        turn_away(caller);
+}
+
+/* One at a time: with no descriptor to spare, accept fails even when nobody is calling. */
+static void let_in(int listener)
+{
+    int socket = socket_accept(listener);
+    if (socket < 0) {
+        /* Any other error is that of a connection which has already gone. */
+        if (errno != EMFILE && errno != ENFILE && errno != ENOMEM && errno != ENOBUFS &&
+            errno != ENOSPC)
+            return;
+        if (caller_count == 0)
+            error_fatal("cannot accept a TCP connection: %s", socket_strerror(errno));
+        turn_away(lobby);
+        return;
+    }
+    if (caller_count == LOBBY_SIZE)
+        turn_away(lobby);
+    lobby[caller_count] = (struct caller){.socket = socket, .since = clock_coarse()};
+    hear(&lobby[caller_count++]);
+}
+
+void listener_attend(int socket)
+{
+    if (socket == loopback_listener || socket == outward_listener) {
+        let_in(socket);
+        return;
+    }
+    for (size_t i = 0; i < caller_count; i++)
+        if (lobby[i].socket == socket) {
+            hear(&lobby[i]);
+            return;
+        }
+}
+
+void listener_tidy(int64_t now)
+{
+    for (size_t i = caller_count; i-- > 0;) {
+        if (now - lobby[i].since <= settings.link_timeout * SECOND)
+            continue;
+        /* Its hello may have come while this rank was outside MPI. */
+        size_t before = caller_count;
+        hear(&lobby[i]);
+        if (caller_count == before)
+            turn_away(&lobby[i]);
+    }
+}

@@ -1,0 +1,22 @@
+/*
+ * Writing frames. Data goes from the caller's buffer to the kernel and is never kept here, so what
+ * counts as sent arrives even if the rank then stays outside MPI.
+ */
+#ifndef NET_TCP_OUTPUT_H
+#define NET_TCP_OUTPUT_H
+
+#include "libmpi/net/tcp/link.h"
+
+int output_start(void);
+void output_stop(void);
+
+enum send_result output_packet(int peer, const struct packet *packet);
+void output_move(struct move *move);
+/* Sends a frame that has no data, now or when there is room. */
+void output_signal(struct tcp_link *link, enum frame_kind kind);
+
+/* For when the kernel says that there is room again. */
+void output_resume(struct tcp_link *link);
+void output_discard(struct tcp_link *link);
+
+#endif

@@ -1,0 +1,103 @@
+#include "libmpi/net/tcp/sockets.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "libmpi/base/error.h"
+
+enum { FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC, APPLICATION_DESCRIPTORS = 512 };
+
+int socket_set = -1;
+
+/* Says whether the limit rose. Leaves errno alone. */
+static bool raise_limit(rlim_t wanted)
+{
+    int cause = errno;
+    struct rlimit limit;
+    bool rose = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted &&
+                limit.rlim_cur < limit.rlim_max;
+    if (rose) {
+        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+        rose = setrlimit(RLIMIT_NOFILE, &limit) == 0;
+    }
+    errno = cause;
+    return rose;
+}
+
+int sockets_start(size_t most)
+{
+    raise_limit(most + APPLICATION_DESCRIPTORS);
+    socket_set = epoll_create1(EPOLL_CLOEXEC);
+    if (socket_set < 0)
+        return error_new(ERR_OTHER, "cannot make an epoll set for TCP: %s", socket_strerror(errno));
+    return 0;
+}
+
+void sockets_stop(void)
+{
+    close(socket_set);
+    socket_set = -1;
+}
+
+static int control(int operation, int socket, int peer, uint32_t events)
+{
+    struct epoll_event event = {events, {.u64 = (uint64_t)(uint32_t)peer << 32 | (uint32_t)socket}};
+    return epoll_ctl(socket_set, operation, socket, &event);
+}
+
+static int enrol(int socket)
+{
+    if (socket < 0)
+        return -1;
+    if (setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
+        control(EPOLL_CTL_ADD, socket, NOBODY, EPOLLIN) == 0)
+        return socket;
+    int cause = errno;
+    syscall(SYS_close, socket);
+    errno = cause;
+    return -1;
+}
+
+int socket_open(int family)
+{
+    int opened;
+    do
+        opened = socket(family, SOCK_STREAM | FLAGS, 0);
+    while (opened < 0 && errno == EMFILE && raise_limit(RLIM_INFINITY));
+    return enrol(opened);
+}
+
+int socket_accept(int listener)
+{
+    int accepted;
+    do
+        accepted = (int)syscall(SYS_accept4, listener, NULL, NULL, FLAGS);
+    while (accepted < 0 && errno == EMFILE && raise_limit(RLIM_INFINITY));
+    return enrol(accepted);
+}
+
+void socket_watch(int socket, int peer, uint32_t events)
+{
+    if (control(EPOLL_CTL_MOD, socket, peer, events) < 0)
+        error_fatal("cannot watch the TCP connection to rank %d: %s", peer, strerror(errno));
+}
+
+void socket_close(int socket)
+{
+    /* Closing alone would leave it in the set while a forked child has a copy. */
+    control(EPOLL_CTL_DEL, socket, NOBODY, 0);
+    syscall(SYS_close, socket);
+}
+
+const char *socket_strerror(int cause)
+{
+    static char text[128];
+    struct rlimit limit;
+    if (cause != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return strerror(cause);
+    snprintf(text, sizeof text, "all %ju file descriptors are in use; raise `ulimit -Hn`",
+             (uintmax_t)limit.rlim_cur);
+    return text;
+}

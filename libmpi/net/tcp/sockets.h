@@ -1,0 +1,60 @@
+/*
+ * The transport's sockets: never blocking, closed on exec, and all in one level-triggered epoll
+ * set. Calls go straight to the kernel, since the C library's would let a thread be cancelled
+ * while it holds the library lock. Failure is -1 and errno.
+ */
+#ifndef NET_TCP_SOCKETS_H
+#define NET_TCP_SOCKETS_H
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libmpi/net/tcp/address.h"
+
+/* In place of a peer: the socket listens, or has not proven whose it is. */
+enum { NOBODY = -1 };
+
+extern INTERNAL int socket_set; /* -1 unless the transport is open */
+
+/* Also raises the soft limit on descriptors, if this many more might not fit. */
+int sockets_start(size_t most);
+void sockets_stop(void);
+
+/* New sockets are in the set, as nobody's and watched for input. */
+int socket_open(int family);
+int socket_accept(int listener);
+void socket_watch(int socket, int peer, uint32_t events);
+void socket_close(int socket);
+
+/* Like strerror, but a lack of descriptors comes with the limit and the fix. */
+const char *socket_strerror(int cause);
+
+static inline int sockets_ready(struct epoll_event *events, int most)
+{
+    return (int)syscall(SYS_epoll_pwait, socket_set, events, most, 0, NULL, 0);
+}
+
+static inline int event_socket(const struct epoll_event *event)
+{
+    return (int)(uint32_t)event->data.u64;
+}
+
+static inline int event_peer(const struct epoll_event *event)
+{
+    return (int)(uint32_t)(event->data.u64 >> 32);
+}
+
+static inline ssize_t socket_read(int socket, void *to, size_t size)
+{
+    return syscall(SYS_recvfrom, socket, to, size, 0, NULL, NULL);
+}
+
+static inline ssize_t socket_write(int socket, struct iovec *parts, size_t count)
+{
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
+    return syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL);
+}
+
+#endif

@@ -1,0 +1,226 @@
+/* Starting the transport, and polling it. link.h tells how connections come about. */
+#include "libmpi/net/tcp/tcp.h"
+
+#include <netinet/tcp.h>
+#include <stdio.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/tcp/audit.h"
+#include "libmpi/net/tcp/exposure.h"
+#include "libmpi/net/tcp/input.h"
+#include "libmpi/net/tcp/listener.h"
+#include "libmpi/net/tcp/output.h"
+#include "libmpi/net/tcp/sockets.h"
+
+#define AUDIT_INTERVAL (500 * MILLISECOND)
+
+enum {
+    EVENTS_AT_ONCE = 64,
+    /* One poll in so many asks epoll. The others read the link that last had something. */
+    LONE_LINK_TURN = 16,
+    MANY_LINKS_TURN = 2,
+};
+
+static struct interface loopback, outward;
+static struct board_port loopback_port, outward_port;
+
+static struct {
+    struct tcp_link *hot;
+    unsigned polls_to_survey;
+    int64_t surveyed_at, next_audit_at;
+    bool is_flushing;
+} polling;
+
+static int listen_on(const struct interface *interface, union address *address,
+                     struct board_port *port)
+{
+    *port = (struct board_port){.transport = TRANSPORT_TCP,
+                                .is_up = true,
+                                .packet_size = own_card.terms.packet_size,
+                                .eager_limit = (uint64_t)own_card.terms.eager_limit,
+                                .link_layer = "IP"};
+    TRY(listener_open(interface, address, &port->mtu));
+    snprintf(port->device, sizeof port->device, "%s", interface->name);
+    address_text(address, port->address);
+    return 0;
+}
+
+static int announce(void)
+{
+    if (settings.network == NETWORK_VERBS)
+        return card_publish(NULL);
+    TRY(sockets_start(2 * (size_t)boot.size + LOBBY_SIZE));
+    TRY(card_prepare());
+    TRY(interface_choose(&loopback, &outward));
+    TRY(links_start(loopback.name, outward.name));
+    TRY(output_start());
+    input_start();
+
+    TRY(listen_on(&loopback, &own_card.loopback, &loopback_port));
+    own_card.outward = outward.address;
+    if (boot.local_size < boot.size && !outward.is_loopback)
+        TRY(listen_on(&outward, &own_card.outward, &outward_port));
+    return card_publish(&own_card);
+}
+
+/* In a job that really spans hosts, the first card that is looked at settles this. */
+static bool is_anyone_far(void)
+{
+    struct card card;
+    for (int rank = 0; rank < boot.size; rank++)
+        if (boot_local_rank_of(rank) < 0 && (!card_fetch(rank, &card) || !card_is_near(&card)))
+            return true;
+    return false;
+}
+
+static int start(void)
+{
+    bool faces_outward = address_port(&own_card.outward) != 0 && is_anyone_far();
+    if (!faces_outward)
+        listener_close_outward();
+    trace_add_port(faces_outward ? &outward_port : &loopback_port);
+    return 0;
+}
+
+static void stop(void)
+{
+    listener_stop();
+    links_stop();
+    exposures_stop();
+    input_stop();
+    output_stop();
+    sockets_stop();
+    memset(&polling, 0, sizeof polling);
+}
+
+static bool reaches(int peer, struct link_terms *terms)
+{
+    const struct tcp_link *link = peer < boot.size ? link_to(peer) : NULL;
+    if (link)
+        *terms = link->terms;
+    return link != NULL;
+}
+
+static void adopt(int peer, struct board_peer *ledger)
+{
+    tcp_links[peer]->ledger = ledger;
+}
+
+/* An event may be out of date, since those before it can close sockets. */
+static void attend(struct tcp_link *link, int socket, uint32_t events)
+{
+    struct connection *connection =
+        socket == link->dialled.socket ? &link->dialled : &link->accepted;
+    if (connection->socket != socket)
+        return;
+    if (link->phase == TCP_DIALLING) {
+        link_finish_dialling(link);
+        return;
+    }
+    if (connection == link->in) {
+        if ((events & ~EPOLLOUT) && input_read(link))
+            polling.hot = link;
+    } else if (events & (EPOLLERR | EPOLLHUP)) {
+        link_fail(link, connection_error(connection), NULL);
+    } else if (connection == link->retiring && (events & EPOLLRDHUP)) {
+        link_close_connection(link, connection);
+    }
+    if ((events & EPOLLOUT) && link->phase == TCP_OPEN) {
+        output_resume(link);
+        polling.hot = link;
+    }
+}
+
+static bool survey(int64_t now)
+{
+    struct epoll_event events[EVENTS_AT_ONCE];
+    int count = sockets_ready(events, EVENTS_AT_ONCE);
+    for (int i = 0; i < count; i++) {
+        if (event_peer(&events[i]) == NOBODY)
+            listener_attend(event_socket(&events[i]));
+        else
+            attend(tcp_links[event_peer(&events[i])], event_socket(&events[i]), events[i].events);
+    }
+    polling.surveyed_at = now;
+    polling.polls_to_survey = (tcp_open_links > 1 ? MANY_LINKS_TURN : LONE_LINK_TURN) - 1;
+    if (now >= polling.next_audit_at) {
+        polling.next_audit_at = now + AUDIT_INTERVAL;
+        audit_all();
+        listener_tidy(now);
+    }
+    return count > 0;
+}
+
+static bool poll_links(void)
+{
+    struct tcp_link *hot = polling.hot;
+    int64_t now = clock_coarse();
+    /* A rank that seldom polls must not need many tries to hear from a peer. */
+    if (polling.polls_to_survey == 0 || now != polling.surveyed_at || (hot && hot->awaits_room))
+        return survey(now);
+    polling.polls_to_survey--;
+    return hot && hot->phase == TCP_OPEN && input_read(hot);
+}
+
+static bool is_drained(void)
+{
+    struct epoll_event event;
+    audit_all();
+    return sockets_ready(&event, 1) == 0;
+}
+
+static int descriptor(void)
+{
+    return socket_set;
+}
+
+/* An acknowledgement wakes nobody, nor does the lack of one. */
+static int64_t prepare_sleep(void)
+{
+    if (list_is_empty(&audited_links))
+        return INT64_MAX;
+    return polling.is_flushing ? 2 * MILLISECOND : AUDIT_INTERVAL;
+}
+
+static void after_sleep(void)
+{
+    polling.polls_to_survey = 0;
+}
+
+/* Peers wait for the same, so the acknowledgements that the kernel has put off are sent now. */
+static void acknowledge_all(void)
+{
+    for (int peer = 0; peer < boot.size; peer++)
+        if (tcp_links[peer] && tcp_links[peer]->phase == TCP_OPEN)
+            setsockopt(tcp_links[peer]->in->socket, IPPROTO_TCP, TCP_QUICKACK, &(int){1},
+                       sizeof(int));
+}
+
+/* The kernel would go on resending by itself, but then nobody would tell of a dead network. */
+static bool is_flushed(void)
+{
+    if (!polling.is_flushing)
+        acknowledge_all();
+    polling.is_flushing = true;
+    return audit_all() && !tcp_has_failed;
+}
+
+const struct transport tcp_transport = {
+    .kind = TRANSPORT_TCP,
+    .announce = announce,
+    .start = start,
+    .stop = stop,
+    .reaches = reaches,
+    .adopt = adopt,
+    .send = output_packet,
+    .poll = poll_links,
+    .is_drained = is_drained,
+    .expose = exposure_open,
+    .conceal = exposure_close,
+    .move = output_move,
+    .descriptor = descriptor,
+    .prepare_sleep = prepare_sleep,
+    .after_sleep = after_sleep,
+    .is_flushed = is_flushed,
+};
