@@ -24,7 +24,7 @@ AC_SUBST([WARNINGS])
 
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([UNWIND], [libunwind])
-PKG_CHECK_MODULES([VERBS], [libibverbs])
+PKG_CHECK_MODULES([VERBS], [libibverbs >= 1.14 librdmacm])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.36])
 PKG_CHECK_MODULES([DW], [libdw])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])

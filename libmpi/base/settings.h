@@ -49,6 +49,15 @@ struct settings {
     bool use_lazy_mem_unregister;
     int64_t ndreg_entries;
 
+    const char *iba_hca;
+    int64_t default_port, default_gid_index; /* -1: find one */
+    int use_roce;                            /* 0: auto; odd: no; even: yes */
+    int use_roce_mode;                       /* 0: auto */
+    int default_mtu;                         /* 0: auto; else enum ibv_mtu */
+    int64_t default_time_out, default_retry_count, default_rnr_retry, default_min_rnr_timer;
+    int64_t srq_size, srq_limit, srq_max_size;
+    bool support_fork_safety;
+
     const char *coll_algorithm;
 
     bool use_blocking;

@@ -10,6 +10,11 @@
 static const char *const subjects[] = {"p2p", "rndv", "coll", "rma", "io", "vbuf", "qp", NULL};
 static const char *const protocols[] = {"auto", "RGET", "RPUT", "R3", NULL};
 static const char *const networks[] = {"auto", "verbs", "tcp", NULL};
+static const char *const switches[] = {"auto", "0",  "1",     "no",   "yes",
+                                       "off",  "on", "false", "true", NULL};
+static const char *const roce_versions[] = {"auto", "1", "2", NULL};
+static const char *const mtus[] = {"auto",         "IBV_MTU_256",  "IBV_MTU_512", "IBV_MTU_1024",
+                                   "IBV_MTU_2048", "IBV_MTU_4096", NULL};
 static const char *const policies[] = {"hybrid", "bunch", "scatter", NULL};
 static const char *const levels[] = {"core", "socket", "numanode", NULL};
 
@@ -64,6 +69,35 @@ const struct setting settings_table[] = {
      .help = "Keep buffers registered with the adapter after use"},
     {"MV2_NDREG_ENTRIES", SETTING_COUNT, &settings.ndreg_entries, "8192", 0, INT32_MAX,
      .help = "Most registrations that are kept"},
+
+    {"MV2_IBA_HCA", SETTING_TEXT, &settings.iba_hca, "",
+     .help = "Adapters to choose from, joined by colons"},
+    {"MV2_DEFAULT_PORT", SETTING_COUNT, &settings.default_port, "-1", -1, 255,
+     .help = "The adapter's port; -1 finds an active one"},
+    {"MV2_DEFAULT_GID_INDEX", SETTING_COUNT, &settings.default_gid_index, "-1", -1, 255,
+     .help = "The row of the port's GID table; -1 finds the best"},
+    {"MV2_USE_RoCE", SETTING_CHOICE, &settings.use_roce, "auto", .words = switches,
+     .help = "Use only RoCE ports, or only InfiniBand; auto prefers InfiniBand"},
+    {"MV2_USE_ROCE_MODE", SETTING_CHOICE, &settings.use_roce_mode, "auto", .words = roce_versions,
+     .help = "The version of RoCE; auto prefers 2"},
+    {"MV2_DEFAULT_MTU", SETTING_CHOICE, &settings.default_mtu, "auto", .words = mtus,
+     .help = "The largest path MTU; auto is the port's"},
+    {"MV2_DEFAULT_TIME_OUT", SETTING_COUNT, &settings.default_time_out, "18", 0, 31,
+     .help = "A queue pair resends after 4.096 microseconds times 2 to this power; 0 is never"},
+    {"MV2_DEFAULT_RETRY_COUNT", SETTING_COUNT, &settings.default_retry_count, "6", 0, 7,
+     .help = "Resends before a queue pair fails; on Soft-RoCE 7 is for ever"},
+    {"MV2_DEFAULT_RNR_RETRY", SETTING_COUNT, &settings.default_rnr_retry, "7", 0, 7,
+     .help = "Resends to a peer that has no receive posted; 7 is for ever"},
+    {"MV2_DEFAULT_MIN_RNR_TIMER", SETTING_COUNT, &settings.default_min_rnr_timer, "12", 0, 31,
+     .help = "The delay between those resends, in InfiniBand's code; 12 is 0.64 ms"},
+    {"MV2_SRQ_SIZE", SETTING_COUNT, &settings.srq_size, "64", 1, INT32_MAX,
+     .help = "Receive vbufs first posted to the shared receive queue"},
+    {"MV2_SRQ_LIMIT", SETTING_COUNT, &settings.srq_limit, "-1", -1, INT32_MAX,
+     .help = "That queue doubles when fewer than these are left; -1 is a quarter of it"},
+    {"MV2_SRQ_MAX_SIZE", SETTING_COUNT, &settings.srq_max_size, "1024", 1, INT32_MAX,
+     .help = "Most receive vbufs that one rank may have"},
+    {"MV2_SUPPORT_FORK_SAFETY", SETTING_FLAG, &settings.support_fork_safety, "1",
+     .help = "Keep registered memory safe across fork on kernels that do not"},
 
     {"MV2_COLL_ALGORITHM", SETTING_TEXT, &settings.coll_algorithm, "",
      .help = "Algorithms to use where they apply, such as allreduce:ring,bcast:binomial"},

@@ -5,6 +5,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/net/tcp/tcp.h"
+#include "libmpi/net/verbs/verbs.h"
 #include "tracing/trace.h"
 
 /*
@@ -13,7 +14,7 @@
  */
 #define FAILURE_GRACE (3 * SECOND)
 
-static const struct transport *const candidates[] = {&tcp_transport, NULL};
+static const struct transport *const candidates[] = {&verbs_transport, &tcp_transport, NULL};
 
 const struct transport *networks[MOST_NETWORKS];
 size_t network_count;

@@ -1,0 +1,69 @@
+/* What this rank keeps for a peer that it reaches by verbs, and the life of their queue pair. */
+#ifndef NET_VERBS_CONNECTION_H
+#define NET_VERBS_CONNECTION_H
+
+#include "libmpi/base/list.h"
+#include "libmpi/net/verbs/card.h"
+#include "libmpi/net/verbs/vbuf.h"
+
+enum { SEND_DEPTH = 64, MOST_INLINE = 220 };
+
+/* A work request that is not known to be complete. */
+struct posted {
+    char header[PACKET_HEADER_SIZE]; /* if it is a packet */
+    bool is_packet;
+    uint64_t sent_before; /* the ledger's count when it was posted */
+    struct pinned_vbuf *vbuf;
+    struct move *move; /* that it ends */
+};
+
+struct connection {
+    int peer;
+    struct port_card card; /* the peer's, with the agreed terms */
+    /* Both ends can receive, and nothing has failed. Only then is anything posted. */
+    bool is_open;
+    bool has_failed;
+    struct ibv_qp *queue_pair; /* NULL, like `link`, until first use */
+    struct board_link *link;
+    struct board_peer *ledger;
+    const char *event; /* what the adapter has said of a queue pair that it gave up, or NULL */
+
+    /* send.c: requests [retired, posted) are outstanding; those from `signalled` on, unawaited. */
+    uint32_t retired, signalled, posted;
+    struct list unsignalled_link;
+    struct list moves, moves_link;
+    struct posted ring[SEND_DEPTH];
+
+    /* handshake.c */
+    struct ibv_ah *path;
+    struct list waiting_link;                /* while this rank has a packet for it */
+    char waiting_header[PACKET_HEADER_SIZE]; /* that packet's */
+    int64_t resend_at, resend_interval, probe_at;
+    int silences; /* tries in a row that the peer's host has left unanswered */
+};
+
+/* By peer; NULL before first contact. */
+extern INTERNAL struct connection **connections;
+/* The most that every queue pair sends inline, header included. */
+extern INTERNAL uint32_t inline_limit;
+
+bool connections_start(void);
+void connections_stop(void);
+
+struct connection *connection_add(int peer, const struct port_card *card);
+/* By this rank's queue pair; NULL if it is no connection's. */
+COLD struct connection *connection_find(uint32_t queue_pair);
+
+/* Makes the queue pair, unless that is done. False if the link has failed. */
+bool connection_prepare(struct connection *connection);
+/* Takes it on to RTS. Returns 0 or an errno, after which it may be tried again. */
+int connection_join(struct connection *connection, uint32_t peer_queue_pair);
+
+/* `header` may be NULL. The cause ends a sentence that names both ranks and the queue pair. */
+COLD PRINTF_LIKE(4, 5) void connection_fail(struct connection *connection,
+                                            enum ibv_wc_status status, const void *header,
+                                            const char *format, ...);
+COLD void connection_fail_completion(struct connection *connection, enum ibv_wc_status status,
+                                     const void *header);
+
+#endif

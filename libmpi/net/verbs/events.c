@@ -1,0 +1,211 @@
+#include "libmpi/net/verbs/events.h"
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "libmpi/base/clock.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/verbs/handshake.h"
+#include "libmpi/net/verbs/registration.h"
+#include "libmpi/net/verbs/send.h"
+
+/* Asynchronous events cost a system call, so a rank that never sleeps looks only this often. */
+#define LOOK_INTERVAL (10 * MILLISECOND)
+
+enum { BATCH = 16, POLLS_PER_CLOCK = 64 };
+
+static struct {
+    int descriptor;
+    /* Only the sleeper takes the channel's events, so no other thread can swallow its wake. */
+    bool is_armed;
+    bool is_swept; /* the queue has been found empty since it was armed */
+    unsigned polls;
+    int64_t next_look;
+    /* Taken from the queue to see whether it is empty, and not yet handled. */
+    bool has_early;
+    struct ibv_wc early;
+} events = {.descriptor = -1};
+
+static bool watch(int descriptor)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+    return epoll_ctl(events.descriptor, EPOLL_CTL_ADD, descriptor, &event) == 0;
+}
+
+bool events_start(void)
+{
+    events.descriptor = epoll_create1(EPOLL_CLOEXEC);
+    return (events.descriptor >= 0 && watch(adapter.channel->fd) &&
+            watch(adapter.context->async_fd)) ||
+           adapter_cannot_make("a descriptor to sleep on");
+}
+
+void events_stop(void)
+{
+    if (events.descriptor >= 0)
+        close(events.descriptor);
+    memset(&events, 0, sizeof events);
+    events.descriptor = -1;
+}
+
+int events_descriptor(void)
+{
+    return events.descriptor;
+}
+
+static COLD _Noreturn void give_up(const char *cause)
+{
+    error_fatal("%s port %d has failed: %s", adapter_name(), adapter.port_number, cause);
+}
+
+/* The link is failed by a completion, which has the status and names the packet. */
+static void queue_pair_broke(const struct ibv_async_event *event)
+{
+    struct connection *connection = connection_find(event->element.qp->qp_num);
+    if (!connection)
+        give_up(ibv_event_type_str(event->event_type));
+    connection->event = ibv_event_type_str(event->event_type);
+    if (connection->is_open)
+        send_question(connection);
+    else
+        connection_fail_completion(connection, IBV_WC_WR_FLUSH_ERR, NULL);
+}
+
+static void handle_event(const struct ibv_async_event *event)
+{
+    switch (event->event_type) {
+    case IBV_EVENT_PORT_ACTIVE:
+    case IBV_EVENT_PORT_ERR:
+        if (event->element.port_num == adapter.port_number)
+            adapter_port_changed(event->event_type == IBV_EVENT_PORT_ACTIVE);
+        break;
+    case IBV_EVENT_SRQ_LIMIT_REACHED:
+        vbufs_ran_low();
+        break;
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+        queue_pair_broke(event);
+        break;
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_DEVICE_FATAL:
+        give_up(ibv_event_type_str(event->event_type));
+    default:
+        break;
+    }
+}
+
+/* Each is acknowledged at once, since destroying what it concerns would wait for that. */
+static void look_for_events(void)
+{
+    struct ibv_async_event event;
+    while (ibv_get_async_event(adapter.context, &event) == 0) {
+        ibv_ack_async_event(&event);
+        handle_event(&event);
+    }
+    events.next_look = clock_coarse() + LOOK_INTERVAL;
+}
+
+static void receive(const struct ibv_wc *completion)
+{
+    struct pinned_vbuf *vbuf = (struct pinned_vbuf *)(uintptr_t)work_detail(completion->wr_id);
+    if (likely(completion->status == IBV_WC_SUCCESS)) {
+        uint32_t peer = be32toh(completion->imm_data);
+        if (unlikely(peer >= (uint32_t)boot.size || !connections[peer] ||
+                     completion->byte_len < PACKET_HEADER_SIZE))
+            give_up("it has received a packet that no rank of this job sent");
+        if (unlikely(!connections[peer]->is_open))
+            handshake_finish(connections[peer]);
+        net_deliver((int)peer, vbuf->header, vbuf->data, completion->byte_len - PACKET_HEADER_SIZE);
+    } else {
+        struct connection *connection = connection_find(completion->qp_num);
+        if (!connection)
+            give_up(ibv_wc_status_str(completion->status));
+        /* A receive that is flushed is only a consequence; the send that failed says more. */
+        if (completion->status == IBV_WC_WR_FLUSH_ERR && connection->is_open)
+            send_question(connection);
+        else
+            connection_fail_completion(connection, completion->status, NULL);
+    }
+    receive_vbuf_post(vbuf);
+}
+
+static void handle_completion(const struct ibv_wc *completion)
+{
+    enum work_kind kind = completion->wr_id >> WORK_KIND_SHIFT;
+    struct greeting greeting;
+    if (kind == WORK_RECEIVE)
+        receive(completion);
+    else if (kind == WORK_SEND)
+        send_completed(completion);
+    else if (completion->status != IBV_WC_SUCCESS)
+        give_up(ibv_wc_status_str(completion->status));
+    else if (kind == WORK_DATAGRAM_OUT)
+        datagram_sent();
+    else if (datagram_receive(completion, &greeting))
+        handshake_greeted(&greeting);
+}
+
+static int take_completions(int room, struct ibv_wc *completions)
+{
+    int count = ibv_poll_cq(adapter.completions, room, completions);
+    if (unlikely(count < 0))
+        give_up("its completion queue cannot be read");
+    return count;
+}
+
+bool events_poll(void)
+{
+    struct ibv_wc completions[BATCH];
+    int count = 1;
+    if (unlikely(events.has_early))
+        completions[0] = events.early;
+    else
+        count = take_completions(BATCH, completions);
+    events.has_early = false;
+    events.is_swept = count == 0;
+    for (int i = 0; i < count; i++)
+        handle_completion(&completions[i]);
+
+    if ((count == BATCH || ++events.polls % POLLS_PER_CLOCK == 0) &&
+        clock_coarse() >= events.next_look)
+        look_for_events();
+    /* Not while completions wait, since one of them may be the answer. */
+    if (unlikely(!list_is_empty(&handshakes)) && count < BATCH)
+        handshakes_attend();
+    return count > 0;
+}
+
+bool events_are_drained(void)
+{
+    sends_settle();
+    registrations_tidy();
+    if (!events.has_early)
+        events.has_early = take_completions(1, &events.early) > 0;
+    return !events.has_early;
+}
+
+int64_t events_prepare_sleep(void)
+{
+    sends_settle();
+    /* Arming tells only of later completions, so one more poll must come before the sleep. */
+    if (!events.is_armed) {
+        if (ibv_req_notify_cq(adapter.completions, 0))
+            give_up("its completion queue cannot be armed");
+        events.is_armed = true;
+        events.is_swept = false;
+    }
+    return events.is_swept && !events.has_early ? handshakes_attend() : 0;
+}
+
+void events_after_sleep(void)
+{
+    struct ibv_cq *queue;
+    void *context;
+    if (ibv_get_cq_event(adapter.channel, &queue, &context) == 0) {
+        ibv_ack_cq_events(queue, 1);
+        events.is_armed = false;
+    }
+    look_for_events();
+}

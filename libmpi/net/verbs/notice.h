@@ -1,0 +1,13 @@
+/* Telling the user, once per host, that verbs does less here than it could. */
+#ifndef NET_VERBS_NOTICE_H
+#define NET_VERBS_NOTICE_H
+
+#include "libmpi/base/compiler.h"
+
+enum notice { NOTICE_UNUSABLE, NOTICE_PEER, NOTICE_SHRUNK, NOTICE_FORK, NOTICE_COUNT };
+
+/* Every rank keeps its first notice of a kind as an incident. `peer` is -1 if there is none. */
+COLD PRINTF_LIKE(3, 4) void notice_give(enum notice kind, int peer, const char *format, ...);
+void notices_stop(void);
+
+#endif

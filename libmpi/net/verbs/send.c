@@ -1,0 +1,220 @@
+/*
+ * A queue pair completes its requests in order, so one completion retires all before it. Requests
+ * that hold something (a vbuf, a move) are signalled; inline packets only now and then. Whenever a
+ * limit refuses a request, a signalled one is outstanding, whose completion wakes the rank.
+ */
+#include "libmpi/net/verbs/send.h"
+
+#include "libmpi/base/pool.h"
+#include "libmpi/boot/boot.h"
+#include "libmpi/net/verbs/registration.h"
+#include "tracing/trace.h"
+
+enum {
+    SIGNAL_INTERVAL = 16,
+    MOST_UNSIGNALLED = MOST_SENDS / 4,
+    CONTROL_SHARES = 8, /* one of these, of each limit, is kept from data */
+    PEER_SHIFT = 32,
+};
+
+/* A move of which some is yet to be posted. */
+struct waiting_move {
+    struct list link;
+    struct move *move;
+    size_t offset;
+};
+
+static struct pool waiting_move_pool = {.block_size = sizeof(struct waiting_move)};
+static struct list with_unsignalled = LIST_INITIALIZER(with_unsignalled);
+static struct list with_moves = LIST_INITIALIZER(with_moves);
+static uint32_t outstanding;
+
+static bool has_room(const struct connection *connection, bool is_control)
+{
+    uint32_t shares = is_control ? CONTROL_SHARES : CONTROL_SHARES - 1;
+    return connection->posted - connection->retired < SEND_DEPTH / CONTROL_SHARES * shares &&
+           outstanding < MOST_SENDS / CONTROL_SHARES * shares;
+}
+
+/* The entry of the next request to be posted. */
+static struct posted *next_entry(struct connection *connection)
+{
+    struct posted *entry = &connection->ring[connection->posted % SEND_DEPTH];
+    *entry = (struct posted){.sent_before = connection->ledger ? connection->ledger->sent : 0};
+    return entry;
+}
+
+static void post(struct connection *connection, struct ibv_send_wr *request)
+{
+    const struct posted *entry = &connection->ring[connection->posted % SEND_DEPTH];
+    if (!connection->link->in_flight) {
+        trace_activity();
+        connection->link->delivered = entry->sent_before;
+        connection->link->in_flight = true;
+    }
+    request->wr_id =
+        work_id(WORK_SEND, (uint64_t)connection->peer << PEER_SHIFT | connection->posted);
+    connection->posted++;
+    outstanding++;
+    if (connection->posted - connection->signalled >= SIGNAL_INTERVAL ||
+        outstanding > MOST_UNSIGNALLED)
+        request->send_flags |= IBV_SEND_SIGNALED;
+    if (request->send_flags & IBV_SEND_SIGNALED) {
+        connection->signalled = connection->posted;
+        list_remove(&connection->unsignalled_link);
+    } else if (list_is_empty(&connection->unsignalled_link)) {
+        list_append(&with_unsignalled, &connection->unsignalled_link);
+    }
+
+    struct ibv_send_wr *refused;
+    int cause = ibv_post_send(connection->queue_pair, request, &refused);
+    if (unlikely(cause))
+        connection_fail(connection, IBV_WC_LOC_QP_OP_ERR, entry->is_packet ? entry->header : NULL,
+                        "it refuses a work request: %s", strerror(cause));
+}
+
+enum send_result send_packet(struct connection *connection, const struct packet *packet)
+{
+    if (unlikely(!has_room(connection, packet->size <= PACKET_CONTROL_SIZE)))
+        return BUSY_NO_ROOM;
+    _Alignas(CACHE_LINE) char small[MOST_INLINE];
+    char *bytes = small;
+    struct ibv_sge piece = {.length = (uint32_t)(PACKET_HEADER_SIZE + packet->size)};
+    struct ibv_send_wr request = {.sg_list = &piece,
+                                  .num_sge = 1,
+                                  .opcode = IBV_WR_SEND_WITH_IMM,
+                                  .send_flags = IBV_SEND_INLINE,
+                                  .imm_data = htobe32((uint32_t)boot.rank)};
+    struct posted *entry = next_entry(connection);
+    if (piece.length > inline_limit) {
+        enum send_result result = send_vbuf_check(connection->ledger);
+        if (result != SENT)
+            return result;
+        trace_activity();
+        entry->vbuf = send_vbuf_take(connection->ledger);
+        bytes = entry->vbuf->header;
+        piece.lkey = entry->vbuf->key;
+        request.send_flags = IBV_SEND_SIGNALED;
+    }
+    entry->is_packet = true;
+    memcpy(entry->header, packet->header, PACKET_HEADER_SIZE);
+    memcpy(bytes, packet->header, PACKET_HEADER_SIZE);
+    packet_copy_data(packet, bytes + PACKET_HEADER_SIZE);
+    piece.addr = (uintptr_t)bytes;
+    post(connection, &request);
+    return SENT;
+}
+
+/* Posts as much as one message may hold, and says whether that was the rest. */
+static bool post_piece(struct connection *connection, struct waiting_move *waiting)
+{
+    struct move *move = waiting->move;
+    size_t size =
+        (size_t)min64((int64_t)(move->size - waiting->offset), connection->card.largest_message);
+    struct ibv_sge piece = {(uintptr_t)move->local + waiting->offset, (uint32_t)size,
+                            registration_region(move->local_exposure->registration)->lkey};
+    struct ibv_send_wr request = {
+        .sg_list = &piece,
+        .num_sge = 1,
+        .opcode = move->is_write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
+        .send_flags = IBV_SEND_SIGNALED,
+        .wr.rdma = {move->remote.address + waiting->offset, (uint32_t)move->remote.key},
+    };
+    waiting->offset += size;
+    bool is_last = waiting->offset == move->size;
+    next_entry(connection)->move = is_last ? move : NULL;
+    post(connection, &request);
+    return is_last;
+}
+
+static void post_moves(struct connection *connection)
+{
+    while (!list_is_empty(&connection->moves)) {
+        if (!connection->is_open || !has_room(connection, false))
+            return;
+        if (post_piece(connection, container_of(connection->moves.next, struct waiting_move, link)))
+            pool_give(&waiting_move_pool,
+                      container_of(list_take_first(&connection->moves), struct waiting_move, link));
+    }
+    list_remove(&connection->moves_link);
+}
+
+void send_move(struct move *move)
+{
+    struct connection *connection = connections[move->peer];
+    struct waiting_move *waiting = pool_take(&waiting_move_pool);
+    if (!waiting) {
+        move->done(move, "there is no memory to start an RDMA transfer");
+        return;
+    }
+    *waiting = (struct waiting_move){.move = move};
+    list_append(&connection->moves, &waiting->link);
+    if (list_is_empty(&connection->moves_link))
+        list_append(&with_moves, &connection->moves_link);
+    post_moves(connection);
+}
+
+/* Retires the requests before `end`, and returns the move that the last of them ends, if any. */
+static struct move *retire(struct connection *connection, uint32_t end)
+{
+    struct move *move = NULL;
+    trace_activity();
+    for (; connection->retired != end; connection->retired++, outstanding--) {
+        const struct posted *entry = &connection->ring[connection->retired % SEND_DEPTH];
+        if (entry->vbuf)
+            send_vbuf_return(entry->vbuf, connection->ledger);
+        move = entry->move;
+    }
+    connection->link->in_flight = end != connection->posted;
+    if (connection->link->in_flight)
+        connection->link->delivered = connection->ring[end % SEND_DEPTH].sent_before;
+    else if (connection->ledger)
+        connection->link->delivered = connection->ledger->sent;
+    return move;
+}
+
+void send_completed(const struct ibv_wc *completion)
+{
+    struct connection *connection = connections[work_detail(completion->wr_id) >> PEER_SHIFT];
+    uint32_t number = (uint32_t)completion->wr_id;
+    /* What was on a failed link stays on the books, to show what it took with it. */
+    if (unlikely(connection->has_failed))
+        return;
+    if (unlikely(completion->status != IBV_WC_SUCCESS)) {
+        const struct posted *entry = &connection->ring[number % SEND_DEPTH];
+        retire(connection, number);
+        connection_fail_completion(connection, completion->status,
+                                   entry->is_packet ? entry->header : NULL);
+        return;
+    }
+    struct move *move = retire(connection, number + 1);
+    if (move)
+        move->done(move, NULL);
+    list_for_each (link, &with_moves)
+        post_moves(container_of(link, struct connection, moves_link));
+}
+
+/* A write of no bytes needs no key and no receive, so the peer's adapter answers it alone. */
+void send_question(struct connection *connection)
+{
+    if (!connection->is_open || !has_room(connection, true))
+        return;
+    next_entry(connection);
+    post(connection,
+         &(struct ibv_send_wr){.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED});
+}
+
+bool sends_settle(void)
+{
+    list_for_each (link, &with_unsignalled)
+        send_question(container_of(link, struct connection, unsignalled_link));
+    return outstanding == 0;
+}
+
+void sends_stop(void)
+{
+    list_init(&with_unsignalled);
+    list_init(&with_moves);
+    pool_drain(&waiting_move_pool);
+    outstanding = 0;
+}
