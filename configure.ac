@@ -30,6 +30,17 @@ PKG_CHECK_MODULES([DW], [libdw])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 
+dnl Only the header is needed: the library is loaded when a launcher asks for it.
+AC_ARG_WITH([pmix],
+    [AS_HELP_STRING([--without-pmix], [leave out start-up by PMIx (default: use it if found)])],
+    [], [with_pmix=check])
+AS_IF([test "$with_pmix" != no],
+    [PKG_CHECK_MODULES([PMIX], [pmix >= 3],
+        [AC_DEFINE([HAVE_PMIX], [1], [Whether ranks can be started by PMIx.])
+         AC_DEFINE_UNQUOTED([PMIX_LIBRARY_FOLDER], ["`$PKG_CONFIG --variable=libdir pmix`"],
+             [Where libpmix is sought if the loader does not find it.])],
+        [AS_IF([test "$with_pmix" != check], [AC_MSG_ERROR([$PMIX_PKG_ERRORS])])])])
+
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

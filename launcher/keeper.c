@@ -83,7 +83,9 @@ static _Noreturn void become_rank(struct request request, const int *descriptors
         dup2(descriptors[stream], stream);
     fcntl(descriptors[RANK_PMI_SOCKET], F_SETFD, 0);
     sigprocmask(SIG_SETMASK, &mask_for_ranks, NULL);
-    program_execute(job, &job->programs[request.value], request.rank, descriptors[RANK_PMI_SOCKET]);
+    struct place place = {request.rank, request.rank, job->size, descriptors[RANK_PMI_SOCKET],
+                          NULL};
+    program_execute(job, &job->programs[request.value], &place);
     report((struct keeper_event){RANK_CANNOT_RUN, request.rank, errno});
     _exit(STATUS_CANNOT_RUN);
 }

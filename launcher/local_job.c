@@ -53,17 +53,9 @@ PRINTF_LIKE(2, 3) static void fail(int status, const char *format, ...)
     job.deadline = clock_now() + BEFORE_SIGTERM;
 }
 
-static int application_of(int rank)
-{
-    int application = 0;
-    while ((rank -= job.plan->programs[application].ranks) >= 0)
-        application++;
-    return application;
-}
-
 static const char *name_of(int rank)
 {
-    return job.plan->programs[application_of(rank)].arguments[0];
+    return job.plan->programs[plan_application_of(job.plan, rank)].arguments[0];
 }
 
 static void rank_failed(int rank, int status, const char *deed)
@@ -83,7 +75,7 @@ static void cannot_start(int rank, int error)
 
 static void start_next_rank(void)
 {
-    int rank = job.requested, application = application_of(rank);
+    int rank = job.requested, application = plan_application_of(job.plan, rank);
     int descriptors[RANK_DESCRIPTORS] = {-1, -1, -1, -1};
     descriptors[STDIN_FILENO] = rank == 0 ? input_open() : open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (descriptors[STDIN_FILENO] >= 0)

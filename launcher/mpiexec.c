@@ -1,10 +1,16 @@
 /* mpiexec: reads the command line into a plan, and gives that to the engine that runs it. */
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "launcher/engine.h"
+#include "launcher/hand_over.h"
 #include "launcher/local_job.h"
 #include "launcher/plan.h"
 #include "launcher/program.h"
+#include "launcher/remote_rank.h"
 
 /* Otherwise the first descriptors that we open would be taken for the standard streams. */
 static void fill_closed_streams(void)
@@ -16,6 +22,16 @@ static void fill_closed_streams(void)
         close(descriptor);
 }
 
+static int show_local_job(const struct plan *plan)
+{
+    int status = 0;
+    for (int index = 0; index < plan->program_count && status == 0; index++) {
+        printf("# %d on this host:\n", plan->programs[index].ranks);
+        status = engine_show(plan->programs[index].arguments);
+    }
+    return status;
+}
+
 static int run_on_this_host(struct plan *plan)
 {
     for (int index = 0; index < plan->program_count; index++) {
@@ -23,13 +39,21 @@ static int run_on_this_host(struct plan *plan)
         if (status != 0)
             return status;
     }
-    return local_job_run(plan);
+    return plan->only_show ? show_local_job(plan) : local_job_run(plan);
 }
 
 int main(int count, char **words)
 {
     static struct plan plan;
+    if (count > 1 && (strcmp(words[1], REMOTE_RANK_UNDER_HYDRA) == 0 ||
+                      strcmp(words[1], REMOTE_RANK_UNDER_SRUN) == 0))
+        return remote_rank_run(words + 1);
+
     fill_closed_streams();
-    plan_from_command_line(&plan, count, words);
-    return run_on_this_host(&plan);
+    if (strcmp(program_invocation_short_name, "mpirun_rsh") == 0)
+        plan_from_rsh_command_line(&plan, words + 1);
+    else
+        plan_from_command_line(&plan, words + 1);
+    plan_complete(&plan);
+    return hand_over_is_needed(&plan) ? hand_over(&plan) : run_on_this_host(&plan);
 }

@@ -1,6 +1,5 @@
 /* Reads mpiexec's command line. The options are spelt as Hydra's, with one dash or two. */
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +8,8 @@
 
 #include "config.h"
 #include "launcher/plan.h"
-#include "libmpi/base/say.h"
 
-enum { MOST_RANKS = 1 << 24 };
+enum { HELP_COLUMN = 24 };
 
 struct parser {
     char **words; /* those still to read; ends with NULL */
@@ -21,31 +19,11 @@ struct parser {
     struct environment *environment; /* the one that the option is about */
 };
 
-#define refuse(...) (say(__VA_ARGS__), exit(STATUS_USAGE))
-
-static void *allocated(void *memory)
-{
-    if (!memory) {
-        say("out of memory for the command line");
-        exit(STATUS_FAILURE);
-    }
-    return memory;
-}
-
 static char *take_value(struct parser *parser, const char *what)
 {
     if (!*parser->words)
         refuse("%s needs %s", parser->option, what);
     return *parser->words++;
-}
-
-static int whole_number(const char *name, const char *text, int least, int most)
-{
-    char *end;
-    long long number = strtoll(text, &end, 10);
-    if (end == text || *end || number < least || number > most)
-        refuse("%s is '%s', not a whole number from %d to %d", name, text, least, most);
-    return (int)number;
 }
 
 static void set_ranks(struct parser *parser)
@@ -72,16 +50,9 @@ static void set_variable(struct parser *parser)
     char *text = take_value(parser, "a name and a value");
     if (text[0] == '\0' || text[0] == '=' || text[0] == '-')
         refuse("%s: '%s' does not name a variable", parser->option, text);
-    if (!strchr(text, '=')) {
-        const char *name = text, *value = take_value(parser, "a name and a value");
-        size_t size = strlen(name) + strlen(value) + sizeof "=";
-        text = allocated(malloc(size));
-        snprintf(text, size, "%s=%s", name, value);
-    }
-    struct environment *environment = parser->environment;
-    environment->assignments = allocated(
-        reallocarray(environment->assignments, environment->assignment_count + 1, sizeof text));
-    environment->assignments[environment->assignment_count++] = text;
+    if (!strchr(text, '='))
+        text = formatted("%s=%s", text, take_value(parser, "a name and a value"));
+    words_add(&parser->environment->assignments, text);
 }
 
 static void inherit_all(struct parser *parser)
@@ -105,6 +76,47 @@ static void label_lines(struct parser *parser)
     parser->plan->label_lines = true;
 }
 
+static void add_host_file(struct parser *parser)
+{
+    hosts_add_file(&parser->plan->hosts, take_value(parser, "a file"), HOSTS_PLAIN);
+}
+
+static void add_hosts(struct parser *parser)
+{
+    if (parser->plan->program_count > 1)
+        refuse("%s is for the whole job, so it goes before the first program; ranks fill the hosts "
+               "in order",
+               parser->option);
+    struct words names = words_split(allocated(strdup(take_value(parser, "hosts"))), ", ");
+    if (names.count == 0)
+        refuse("%s names no host", parser->option);
+    for (int index = 0; index < names.count; index++)
+        hosts_add_word(&parser->plan->hosts, names.items[index], parser->option, HOSTS_PLAIN);
+    free(names.items);
+}
+
+static void set_ranks_per_host(struct parser *parser)
+{
+    const char *text = take_value(parser, "a number of ranks");
+    parser->plan->ranks_per_host = whole_number(parser->option, text, 1, MOST_RANKS);
+}
+
+static void only_show(struct parser *parser)
+{
+    parser->plan->only_show = true;
+}
+
+static void pass_flag(struct parser *parser)
+{
+    words_add(&parser->plan->hydra_options, parser->option + (parser->option[1] == '-'));
+}
+
+static void pass_value(struct parser *parser)
+{
+    pass_flag(parser);
+    words_add(&parser->plan->hydra_options, take_value(parser, "a value"));
+}
+
 static void show_version(struct parser *parser)
 {
     (void)parser;
@@ -115,24 +127,42 @@ static void show_version(struct parser *parser)
 static void show_help(struct parser *parser);
 
 static const struct option {
-    const char *name, *alias;
-    enum scope { ONE_PROGRAM, WHOLE_JOB } scope;
+    const char *names; /* joined by blanks */
+    enum scope { ONE_PROGRAM, WHOLE_JOB, HYDRA_REMOTE, HYDRA_ALWAYS } scope;
     void (*apply)(struct parser *parser);
     const char *values, *help;
 } options[] = {
-    {"n", "np", ONE_PROGRAM, set_ranks, "N", "start N ranks (default 1)"},
-    {"wdir", NULL, ONE_PROGRAM, set_folder, "FOLDER", "run in FOLDER"},
-    {"env", NULL, ONE_PROGRAM, set_variable, "NAME VALUE", "set a variable; also NAME=VALUE"},
-    {"envlist", NULL, ONE_PROGRAM, inherit_listed, "A,B", "inherit only these variables"},
-    {"envnone", NULL, ONE_PROGRAM, inherit_none, "", "inherit no variables"},
-    {"envall", NULL, ONE_PROGRAM, inherit_all, "", "inherit all variables"},
-    {"genv", NULL, WHOLE_JOB, set_variable, "NAME VALUE", "set a variable; also NAME=VALUE"},
-    {"genvlist", NULL, WHOLE_JOB, inherit_listed, "A,B", "inherit only these variables"},
-    {"genvnone", NULL, WHOLE_JOB, inherit_none, "", "inherit no variables"},
-    {"genvall", NULL, WHOLE_JOB, inherit_all, "", "inherit all variables (default)"},
-    {"l", "prepend-rank", WHOLE_JOB, label_lines, "", "begin each line of output with [RANK]"},
-    {"h", "help", WHOLE_JOB, show_help, "", "show this help"},
-    {"V", "version", WHOLE_JOB, show_version, "", "show the version"},
+    {"n np", ONE_PROGRAM, set_ranks, "N", "start N ranks (default: one for each slot)"},
+    {"wdir", ONE_PROGRAM, set_folder, "FOLDER", "run in FOLDER"},
+    {"env", ONE_PROGRAM, set_variable, "NAME VALUE", "set a variable; also NAME=VALUE"},
+    {"envlist", ONE_PROGRAM, inherit_listed, "A,B", "inherit only these variables"},
+    {"envnone", ONE_PROGRAM, inherit_none, "", "inherit no variables"},
+    {"envall", ONE_PROGRAM, inherit_all, "", "inherit all variables"},
+    {"genv", WHOLE_JOB, set_variable, "NAME VALUE", "set a variable; also NAME=VALUE"},
+    {"genvlist", WHOLE_JOB, inherit_listed, "A,B", "inherit only these variables"},
+    {"genvnone", WHOLE_JOB, inherit_none, "", "inherit no variables"},
+    {"genvall", WHOLE_JOB, inherit_all, "", "inherit all variables (default)"},
+    {"l prepend-rank", WHOLE_JOB, label_lines, "", "begin each line of output with [RANK]"},
+    {"f hostfile machinefile", WHOLE_JOB, add_host_file, "FILE",
+     "lines of HOST, HOST:N or HOST slots=N"},
+    {"hosts host hostlist", WHOLE_JOB, add_hosts, "A,B:N", "run on these hosts"},
+    {"ppn", WHOLE_JOB, set_ranks_per_host, "N", "put N ranks on each host in turn"},
+    {"show", WHOLE_JOB, only_show, "", "print the command, and run nothing"},
+    {"h help", WHOLE_JOB, show_help, "", "show this help"},
+    {"V version", WHOLE_JOB, show_version, "", "show the version"},
+    {"launcher bootstrap", HYDRA_REMOTE, pass_value, "NAME", "reach hosts by ssh, rsh, slurm..."},
+    {"launcher-exec bootstrap-exec", HYDRA_REMOTE, pass_value, "PROGRAM", "with this program"},
+    {"iface", HYDRA_REMOTE, pass_value, "NAME", "the interface for Hydra's own traffic"},
+    {"localhost", HYDRA_REMOTE, pass_value, "NAME", "how other hosts reach this one"},
+    {"enable-x disable-x", HYDRA_REMOTE, pass_flag, "", "forward X11, or do not"},
+    {"rmk", HYDRA_ALWAYS, pass_value, "NAME", "take the hosts from pbs, lsf, sge..."},
+    {"bind-to binding map-by membind", HYDRA_ALWAYS, pass_value, "HOW", "pin ranks or memory"},
+    {"prepend-pattern outfile-pattern errfile-pattern", HYDRA_ALWAYS, pass_value, "PATTERN",
+     "label or redirect output"},
+    {"print-all-exitcodes", HYDRA_ALWAYS, pass_flag, "", "list every rank's status"},
+    {"disable-auto-cleanup", HYDRA_ALWAYS, pass_flag, "", "go on when a rank fails"},
+    {"pmi-port", HYDRA_ALWAYS, pass_flag, "", "serve PMI on a port"},
+    {"verbose", HYDRA_ALWAYS, pass_flag, "", "tell what Hydra does"},
 };
 
 static void list_options(const char *heading, enum scope scope)
@@ -142,10 +172,14 @@ static void list_options(const char *heading, enum scope scope)
          option++) {
         if (option->scope != scope)
             continue;
-        int width = printf("  -%s", option->name);
-        if (option->alias)
-            width += printf(", -%s", option->alias);
-        printf(" %-*s%s\n", 23 - width, option->values, option->help);
+        int width = printf("  -");
+        for (const char *next = option->names; *next; next++)
+            width += *next == ' ' ? printf(", -") : printf("%c", *next);
+        width += printf(" %s", option->values);
+        if (width >= HELP_COLUMN)
+            putchar('\n');
+        printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : HELP_COLUMN, "",
+               option->help);
     }
 }
 
@@ -153,21 +187,31 @@ static void show_help(struct parser *parser)
 {
     (void)parser;
     printf("Usage: %s [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM ...]\n"
-           "Runs an MPI job on this host.\n",
+           "Runs an MPI job: on this host by itself, on several through srun or Hydra.\n",
            program_invocation_short_name);
     list_options("Options for the program that follows:", ONE_PROGRAM);
     list_options("Options for the whole job:", WHOLE_JOB);
+    list_options("Options for Hydra, if the job has other hosts:", HYDRA_REMOTE);
+    list_options("Options for Hydra, which then runs the job even on this host:", HYDRA_ALWAYS);
     printf("\nMPIEXEC_TIMEOUT=SECONDS ends the job after that time.\n\n"
            "Example: MV2_TRACE=1 %s -n 4 ./solver input.dat\n",
            program_invocation_short_name);
     exit(0);
 }
 
+static bool is_among(const char *name, const char *names)
+{
+    for (size_t length; (length = strcspn(names, " ")); names += length + (names[length] == ' '))
+        if (length == strlen(name) && strncmp(name, names, length) == 0)
+            return true;
+    return false;
+}
+
 static const struct option *find_option(const char *word)
 {
     const char *name = word + (word[1] == '-' ? 2 : 1);
     for (const struct option *option = options; option < options + ARRAY_LENGTH(options); option++)
-        if (strcmp(name, option->name) == 0 || (option->alias && strcmp(name, option->alias) == 0))
+        if (is_among(name, option->names))
             return option;
     refuse("unknown option '%s'; --help lists the options", word);
 }
@@ -181,6 +225,7 @@ static void read_options(struct parser *parser)
         const struct option *option = find_option(parser->option);
         parser->environment =
             option->scope == WHOLE_JOB ? &parser->plan->environment : &parser->program->environment;
+        parser->plan->needs_hydra |= option->scope == HYDRA_ALWAYS;
         option->apply(parser);
     }
 }
@@ -189,8 +234,7 @@ static void read_options(struct parser *parser)
 static bool read_program(struct parser *parser)
 {
     struct plan *plan = parser->plan;
-    parser->program = &plan->programs[plan->program_count++];
-    parser->program->ranks = 1;
+    parser->program = plan_add_program(plan);
     read_options(parser);
 
     parser->program->arguments = parser->words;
@@ -200,23 +244,15 @@ static bool read_program(struct parser *parser)
         refuse("no program is named%s; --help shows the usage",
                plan->program_count > 1 ? " after ':'" : "");
 
-    plan->size += parser->program->ranks;
-    if (plan->size > MOST_RANKS)
-        refuse("the job has more than %d ranks", MOST_RANKS);
     if (!*parser->words)
         return false;
     *parser->words++ = NULL;
     return true;
 }
 
-void plan_from_command_line(struct plan *plan, int count, char **words)
+void plan_from_command_line(struct plan *plan, char **words)
 {
-    *plan = (struct plan){.programs = allocated(calloc(count, sizeof(struct program)))};
-    struct parser parser = {.words = words + 1, .plan = plan};
+    struct parser parser = {.words = words, .plan = plan};
     while (read_program(&parser))
         continue;
-
-    const char *timeout = getenv("MPIEXEC_TIMEOUT");
-    if (timeout && *timeout)
-        plan->timeout_seconds = whole_number("MPIEXEC_TIMEOUT", timeout, 0, INT_MAX);
 }

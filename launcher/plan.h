@@ -1,28 +1,18 @@
-/* What the command line asks for, apart from where and how it will be run. */
+/* What the command line asks for, apart from how it will be run. */
 #ifndef LAUNCHER_PLAN_H
 #define LAUNCHER_PLAN_H
 
-#include "libmpi/base/compiler.h"
-
-/* The statuses of mpiexec's own making. */
-enum {
-    STATUS_FAILURE = 1,
-    STATUS_USAGE = 2,
-    STATUS_TIMEOUT = 124,
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL = 128, /* plus its number */
-};
+#include "launcher/hosts.h"
+#include "launcher/words.h"
 
 struct environment {
     enum { INHERIT_UNSAID, INHERIT_ALL, INHERIT_NONE, INHERIT_LISTED } inherit;
-    const char *listed; /* names joined by commas */
-    char **assignments; /* "NAME=value", in the order given */
-    int assignment_count;
+    const char *listed;       /* names joined by commas */
+    struct words assignments; /* "NAME=value", in the order given */
 };
 
 struct program {
-    int ranks;
+    int ranks;                      /* 0 if unsaid, until plan_complete */
     char **arguments;               /* ends with NULL */
     char *folder;                   /* absolute; NULL for mpiexec's own */
     struct environment environment; /* wins over the plan's */
@@ -36,9 +26,25 @@ struct plan {
     struct environment environment;
     bool label_lines;
     int timeout_seconds; /* 0 for none */
+
+    struct hosts hosts;         /* none for this host, or for all of Slurm's allocation */
+    int ranks_per_host;         /* 0 if unsaid */
+    struct words hydra_options; /* passed on as they are */
+    bool needs_hydra;           /* for an option that matters even on one host */
+    bool only_show;
 };
 
-/* Exits after --help or --version, or after one line about the first mistake. */
-void plan_from_command_line(struct plan *plan, int count, char **words);
+/* Each exits after --help or --version, or after one line about the first mistake. */
+void plan_from_command_line(struct plan *plan, char **words);
+void plan_from_rsh_command_line(struct plan *plan, char **words);
+
+/* The result is good until the next call. */
+struct program *plan_add_program(struct plan *plan);
+
+/* Adds what the environment says, and settles the number of ranks and where they go. */
+void plan_complete(struct plan *plan);
+
+/* The index of the rank's program. */
+int plan_application_of(const struct plan *plan, int rank);
 
 #endif

@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libmpi/base/say.h"
+#include "libmpi/base/pmi_line.h"
 
 static const char *assigned_path(const struct environment *environment, const char *otherwise)
 {
-    for (int index = environment->assignment_count - 1; index >= 0; index--)
-        if (strncmp(environment->assignments[index], "PATH=", strlen("PATH=")) == 0)
-            return environment->assignments[index] + strlen("PATH=");
+    for (int index = environment->assignments.count - 1; index >= 0; index--)
+        if (strncmp(environment->assignments.items[index], "PATH=", strlen("PATH=")) == 0)
+            return environment->assignments.items[index] + strlen("PATH=");
     return otherwise;
 }
 
@@ -89,61 +89,87 @@ static bool is_listed(const char *assignment, const char *list)
     return false;
 }
 
-static bool inherit(const struct environment *environment)
+/* What the library needs to find the engine, and to name the job. */
+static bool is_engines(const char *assignment)
+{
+    static const char *const prefixes[] = {"PMI_", "PMIX_", "SLURM_", "PBS_JOBID=", "LSB_JOBID="};
+    for (size_t index = 0; index < ARRAY_LENGTH(prefixes); index++)
+        if (after_prefix(assignment, prefixes[index]))
+            return true;
+    return false;
+}
+
+static bool inherit(const struct environment *environment, bool is_under_engine)
 {
     if (environment->inherit == INHERIT_UNSAID || environment->inherit == INHERIT_ALL)
         return true;
     static char *nothing[] = {NULL};
     char **inherited = environ;
     environ = nothing;
-    for (; environment->inherit == INHERIT_LISTED && *inherited; inherited++)
-        if (is_listed(*inherited, environment->listed) && putenv(*inherited) != 0)
+    const char *list = environment->inherit == INHERIT_LISTED ? environment->listed : "";
+    for (; *inherited; inherited++)
+        if ((is_listed(*inherited, list) || (is_under_engine && is_engines(*inherited))) &&
+            putenv(*inherited) != 0)
             return false;
     return true;
 }
 
 static bool assign(const struct environment *environment)
 {
-    for (int index = 0; index < environment->assignment_count; index++)
-        if (putenv(environment->assignments[index]) != 0)
+    for (int index = 0; index < environment->assignments.count; index++)
+        if (putenv(environment->assignments.items[index]) != 0)
             return false;
     return true;
 }
 
-static bool describe_rank(int rank, int size, int pmi_socket)
+static bool set_number(const char *name, int value)
 {
-    const struct {
-        const char *name;
-        int value;
-    } variables[] = {
-        {"PMI_FD", pmi_socket},
-        {"PMI_RANK", rank},
-        {"PMI_SIZE", size},
-        {"MV2_COMM_WORLD_RANK", rank},
-        {"MV2_COMM_WORLD_SIZE", size},
-        {"MV2_COMM_WORLD_LOCAL_RANK", rank},
-        {"MV2_COMM_WORLD_LOCAL_SIZE", size},
-        {"MPI_LOCALRANKID", rank},
-        {"MPI_LOCALNRANKS", size},
-    };
-    for (size_t index = 0; index < ARRAY_LENGTH(variables); index++) {
-        char text[16];
-        snprintf(text, sizeof text, "%d", variables[index].value);
-        if (setenv(variables[index].name, text, true) != 0)
-            return false;
-    }
-    return true;
+    char text[16];
+    snprintf(text, sizeof text, "%d", value);
+    return setenv(name, text, true) == 0;
 }
 
-void program_execute(const struct plan *plan, const struct program *program, int rank,
-                     int pmi_socket)
+static bool describe_rank(const struct place *place, int size)
+{
+    return set_number("MV2_COMM_WORLD_RANK", place->rank) &&
+           set_number("MV2_COMM_WORLD_SIZE", size) &&
+           set_number("MV2_COMM_WORLD_LOCAL_RANK", place->local_rank) &&
+           set_number("MV2_COMM_WORLD_LOCAL_SIZE", place->local_size) &&
+           set_number("MPI_LOCALRANKID", place->local_rank) &&
+           set_number("MPI_LOCALNRANKS", place->local_size);
+}
+
+/* An engine sees one program, and may be mistaken about the hosts. */
+static bool describe_job(const struct plan *plan, const struct place *place)
+{
+    unsetenv(PMI_TRUE_APPLICATION);
+    unsetenv(PMI_TRUE_MAPPING);
+    if (place->pmi_socket >= 0)
+        return set_number("PMI_FD", place->pmi_socket) && set_number("PMI_RANK", place->rank) &&
+               set_number("PMI_SIZE", plan->size);
+    return set_number(PMI_TRUE_APPLICATION, plan_application_of(plan, place->rank)) &&
+           (!place->mapping || setenv(PMI_TRUE_MAPPING, place->mapping, true) == 0);
+}
+
+static bool choose_adapter(const struct hosts *hosts, int rank)
+{
+    if (hosts->count == 0)
+        return true;
+    const struct host_entry *entry = hosts_entry_of(hosts, rank);
+    return (!entry->adapter[0] || setenv("MV2_IBA_HCA", entry->adapter, true) == 0) &&
+           (!entry->port[0] || setenv("MV2_DEFAULT_PORT", entry->port, true) == 0);
+}
+
+void program_execute(const struct plan *plan, const struct program *program,
+                     const struct place *place)
 {
     const struct environment *own = &program->environment;
-    if (!inherit(own->inherit == INHERIT_UNSAID ? &plan->environment : own))
+    if (!inherit(own->inherit == INHERIT_UNSAID ? &plan->environment : own, place->pmi_socket < 0))
         return;
     if (program->folder && (chdir(program->folder) != 0 || setenv("PWD", program->folder, true)))
         return;
     /* Unlike execv, execvp hands a script with no #! line to the shell. */
-    if (assign(&plan->environment) && assign(own) && describe_rank(rank, plan->size, pmi_socket))
+    if (assign(&plan->environment) && assign(own) && choose_adapter(&plan->hosts, place->rank) &&
+        describe_rank(place, plan->size) && describe_job(plan, place))
         execvp(program->path, program->arguments);
 }

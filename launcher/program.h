@@ -10,8 +10,14 @@
  */
 int program_find(const struct plan *plan, struct program *program);
 
+struct place {
+    int rank, local_rank, local_size;
+    int pmi_socket;      /* -1 under an engine, whose variables then stay */
+    const char *mapping; /* NULL unless the engine's PMI_process_mapping would be wrong */
+};
+
 /* Turns this process into a rank. Returns only on failure, with errno set. */
-void program_execute(const struct plan *plan, const struct program *program, int rank,
-                     int pmi_socket);
+void program_execute(const struct plan *plan, const struct program *program,
+                     const struct place *place);
 
 #endif

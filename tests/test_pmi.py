@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE, compile_program
+from harness import BUILD, SOURCE, compile_program
 
 HYDRA = ["mpiexec.hydra", "-launcher", "fork", "-localhost", "127.0.0.1", "-hosts", "127.0.0.1"]
 LAUNCHERS = pytest.mark.parametrize("launcher", [["mpiexec"], HYDRA], ids=["ours", "hydra"])
@@ -23,7 +23,9 @@ def client(tmp_path_factory):
     """The boot layer alone, which libmpi does not export."""
     program = tmp_path_factory.mktemp("boot") / "client"
     base = [SOURCE / f"libmpi/base/{name}.c" for name in ("error", "job_name", "pmi_line", "say")]
-    subprocess.run(["cc", "-D_GNU_SOURCE", f"-I{SOURCE}", SOURCE / "tests/programs/boot_client.c",
+    pmix = subprocess.check_output(["pkg-config", "--cflags", "pmix"], text=True)
+    subprocess.run(["cc", "-D_GNU_SOURCE", f"-I{SOURCE}", f"-I{BUILD}", *pmix.split(),
+                    SOURCE / "tests/programs/boot_client.c",
                     *SOURCE.glob("libmpi/boot/*.c"), *base, "-o", program],
                    check=True, timeout=120)
     return program
@@ -143,7 +145,7 @@ def test_a_launcher_that_makes_no_sense_is_an_error(box, client, changed, compla
     assert complaint in under_scripted_launcher(box, client, size=2, **changed)
 
 
-def test_a_launcher_that_offers_only_a_port_is_refused(box, client):
+def test_a_launcher_that_offers_a_port_but_no_id_is_refused(box, client):
     result = box.run(client, "describe", env={"PMI_PORT": "127.0.0.1:1"}, status=3)
     assert "PMI_PORT" in result.stderr
 

@@ -56,9 +56,9 @@ static void leave_board_to_parent(void)
     errno = saved;
 }
 
-int trace_start(const char *job, int rank, int world_size, int local_size)
+int trace_start(const struct trace_job *job, int rank)
 {
-    uint32_t peer_capacity = (uint32_t)world_size + LATER_PEERS;
+    uint32_t peer_capacity = (uint32_t)job->size + LATER_PEERS;
     board_size = sizeof *board + peer_capacity * sizeof board->peers[0];
     void *memory = map_shared();
     int cause = errno;
@@ -72,7 +72,7 @@ int trace_start(const char *job, int rank, int world_size, int local_size)
 
     board = memory;
     board->rank = rank;
-    board->world_size = world_size;
+    board->world_size = job->size;
     board->pid = getpid();
     board->subjects = settings.trace;
     board->peer_capacity = peer_capacity;
@@ -85,7 +85,7 @@ int trace_start(const char *job, int rank, int world_size, int local_size)
 
     errno = cause;
     if (settings.trace)
-        client_join(job, local_size, board_file.number ? board_file.number : -1);
+        client_join(job, board_file.number ? board_file.number : -1);
     return 0;
 }
 

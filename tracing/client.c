@@ -155,24 +155,24 @@ static bool send_hello(int board_file)
 }
 
 /* Returns false, having warned, if it fell to this rank to start the recorder and it could not. */
-static bool start_recorder_if_first(const char *job, int local_size)
+static bool start_recorder_if_first(const struct trace_job *job)
 {
     struct descriptor listener = descriptor_keep(local_socket_listen(client.name));
     if (!listener.number)
         return true;
     char cause[PATH_MAX];
     client.started_recorder =
-        spawn_recorder(listener.number, client.folder, job, local_size, cause, sizeof cause);
+        spawn_recorder(listener.number, client.folder, job, cause, sizeof cause);
     if (!client.started_recorder)
         warn(cause); /* before the others can find the socket closed, and guess at the cause */
     descriptor_close(&listener);
     return client.started_recorder;
 }
 
-static bool reach_recorder(const char *job, int local_size)
+static bool reach_recorder(const struct trace_job *job)
 {
     int64_t deadline = clock_now() + client.patience;
-    while (start_recorder_if_first(job, local_size)) {
+    while (start_recorder_if_first(job)) {
         client.socket = descriptor_keep(local_socket_connect(client.name));
         if (client.socket.number)
             return true;
@@ -188,21 +188,23 @@ static bool reach_recorder(const char *job, int local_size)
     return false;
 }
 
-static void name_socket(const char *job)
+static void name_socket(const struct trace_job *job)
 {
     struct utsname host;
     uname(&host);
-    uint64_t key =
-        hash_bytes(hash_bytes(0, job, strlen(job)), host.nodename, strlen(host.nodename));
+    uint64_t key = hash_bytes(0, job->name, strlen(job->name));
+    key = hash_bytes(key, &job->launch, sizeof job->launch);
+    key = hash_bytes(key, host.nodename, strlen(host.nodename));
+    key = hash_bytes(key, &job->host, sizeof job->host);
     snprintf(client.name, sizeof client.name, "mvdiag-recorder.%u.%016" PRIx64, geteuid(), key);
 }
 
-void client_join(const char *job, int local_size, int board_file)
+void client_join(const struct trace_job *job, int board_file)
 {
     char cause[200];
     snprintf(cause, sizeof cause, "cannot share the rank's state: %s", strerror(errno));
     name_socket(job);
-    client.patience = PATIENCE + local_size * PATIENCE_PER_RANK;
+    client.patience = PATIENCE + job->local_size * PATIENCE_PER_RANK;
     client.folder = strdup(settings.trace_dir ? settings.trace_dir : LOG_DEFAULT_FOLDER);
     if (board_file < 0 || !client.folder) {
         warn(client.folder ? cause : "out of memory");
@@ -211,7 +213,7 @@ void client_join(const char *job, int local_size, int board_file)
 
     /* A recorder that hangs up may have been the last of an earlier job with the same name. */
     for (int attempt = 0; attempt < JOIN_ATTEMPTS && !client.started_recorder; attempt++) {
-        if (!reach_recorder(job, local_size))
+        if (!reach_recorder(job))
             return;
         if (send_hello(board_file) && await(0, clock_now() + client.patience) != CLOSED)
             return;

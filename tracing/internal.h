@@ -11,7 +11,7 @@ void calls_after_fork(void);
 int calls_thread_index(const struct board_thread *thread);
 
 /* client.c. `board_file` is -1, with errno set, if the board cannot be shared. */
-void client_join(const char *job, int local_size, int board_file);
+void client_join(const struct trace_job *job, int board_file);
 void client_after_fork(void);
 
 /* snapshot.c */

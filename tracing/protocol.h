@@ -5,8 +5,8 @@
  * later record is a uint32_t that asks for a flush, and comes back in a REPLY_FLUSHED. The
  * recorder has no terminal, so what the user must know goes to a rank as REPLY_WARNING.
  *
- * The recorder is run as `mvdiag-recorder FOLDER JOB LOCAL_SIZE`, with the listening socket as its
- * standard input.
+ * The recorder is run as `mvdiag-recorder FOLDER JOB LOCAL_SIZE LAUNCH HOST`, with the listening
+ * socket as its standard input.
  */
 #ifndef TRACING_PROTOCOL_H
 #define TRACING_PROTOCOL_H

@@ -9,7 +9,7 @@
 
 #define LOG_DEFAULT_FOLDER "./mvtrace"
 
-/* The files of a job's folder. A name that starts with a dot is a file still being written. */
+/* The files of a job's folder. A name that starts with a dot is for the recorders only. */
 #define LOG_RANK_FILE "rank-%d.db"
 #define LOG_HISTORY_FILE "rank-%d.history-%d.db"
 #define LOG_NODE_FILE "node-%d.db"

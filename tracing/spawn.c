@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
@@ -72,7 +73,7 @@ static int run(char *const arguments[], int listener, pid_t *child)
     return error;
 }
 
-bool spawn_recorder(int listener, const char *folder, const char *job, int local_size, char *cause,
+bool spawn_recorder(int listener, const char *folder, const struct trace_job *job, char *cause,
                     size_t cause_size)
 {
     char *path = find_recorder();
@@ -80,9 +81,11 @@ bool spawn_recorder(int listener, const char *folder, const char *job, int local
         snprintf(cause, cause_size, "cannot find the recorder: %s", strerror(errno));
         return false;
     }
-    char ranks[16];
-    snprintf(ranks, sizeof ranks, "%d", local_size);
-    char *const arguments[] = {path, (char *)folder, (char *)job, ranks, NULL};
+    char ranks[16], launch[24], host[16];
+    snprintf(ranks, sizeof ranks, "%d", job->local_size);
+    snprintf(launch, sizeof launch, "%016" PRIx64, job->launch);
+    snprintf(host, sizeof host, "%d", job->host);
+    char *const arguments[] = {path, (char *)folder, (char *)job->name, ranks, launch, host, NULL};
 
     pid_t child = 0;
     int status = 0; /* stays so if the application reaps its children by itself */

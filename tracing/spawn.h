@@ -5,8 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "tracing/trace.h"
+
 /* Starts a recorder on the listening socket; if that fails, says why in `cause`. */
-bool spawn_recorder(int listener, const char *folder, const char *job, int local_size, char *cause,
+bool spawn_recorder(int listener, const char *folder, const struct trace_job *job, char *cause,
                     size_t cause_size);
 
 #endif

@@ -15,11 +15,18 @@ extern INTERNAL THREAD_LOCAL struct board_thread *trace_thread; /* NULL before i
 
 /* Life cycle. */
 
+struct trace_job {
+    const char *name;
+    uint64_t launch; /* the same on every host; tells jobs of one name apart */
+    int size, local_size;
+    int host; /* its lowest rank, since several hosts may go by one name */
+};
+
 /*
  * Makes the board and, if MV2_TRACE asks, joins this host's recorder, starting it if need be.
  * A trace folder that cannot be written draws one warning and is no error.
  */
-int trace_start(const char *job, int rank, int world_size, int local_size);
+int trace_start(const struct trace_job *job, int rank);
 /* Names the current stage of start-up. */
 void trace_stage(const char *stage);
 void trace_phase(enum rank_phase phase);

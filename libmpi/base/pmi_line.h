@@ -10,6 +10,11 @@
 /* Sizes, with the terminator. The first three are those that Hydra announces. */
 enum { PMI_NAME_SIZE = 256, PMI_KEY_SIZE = 64, PMI_VALUE_SIZE = 1024, PMI_LINE_SIZE = 2048 };
 
+/* Variables in which mpiexec tells a rank what the engine that it has handed over to does not know.
+ */
+#define PMI_TRUE_APPLICATION "MVDIAG_APPNUM"
+#define PMI_TRUE_MAPPING "MVDIAG_PROCESS_MAPPING"
+
 /* Each is false if the line lacks the field, or its value is too long, different or no number. */
 bool pmi_line_text(const char *line, const char *name, char *value, size_t size);
 bool pmi_line_has(const char *line, const char *name, const char *value);

@@ -2,26 +2,75 @@
 #include "libmpi/boot/boot.h"
 
 #include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/base/pmi_line.h"
+#include "libmpi/boot/launchers.h"
+#include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
 
 struct boot boot;
 
-/* In order of preference. The last always applies. */
-static const struct boot_method *const methods[] = {&boot_pmi1, &boot_singleton};
-static const struct boot_method *method;
+static const struct boot_method *method; /* NULL until one has started */
+
+/*
+ * A launcher reads the rank's output through a pipe, for which stdio would hold lines back: what a
+ * rank printed before it hung would never be seen. Output that is unbuffered, or to a file, is
+ * left.
+ */
+static void write_output_by_line(void)
+{
+    struct stat file;
+    if (fstat(STDOUT_FILENO, &file) == 0 && !S_ISREG(file.st_mode) && __fbufsize(stdout) != 1) {
+        fflush(stdout);
+        setvbuf(stdout, NULL, _IOLBF, 0);
+    }
+}
+
+/* Its word is for this rank alone, and not for a job that the rank may start. */
+static int heed_mpiexec(void)
+{
+    const char *application = getenv(PMI_TRUE_APPLICATION), *mapping = getenv(PMI_TRUE_MAPPING);
+    if (application)
+        boot.application = (int)strtol(application, NULL, 10);
+    int error = mapping ? mapping_read(mapping) : 0;
+    unsetenv(PMI_TRUE_APPLICATION);
+    unsetenv(PMI_TRUE_MAPPING);
+    return error;
+}
+
+static int start_with(const struct boot_method *candidate)
+{
+    boot = (struct boot){.application = -1, .universe_size = -1};
+    TRY(candidate->start());
+    method = candidate;
+    boot.launch += (uint64_t)boot.size;
+    launcher_claim_variables();
+    if (method == &boot_singleton)
+        return 0;
+    write_output_by_line();
+    return heed_mpiexec();
+}
 
 int boot_start(void)
 {
-    size_t index = 0;
-    while (index + 1 < ARRAY_LENGTH(methods) && !methods[index]->applies())
-        index++;
-    method = methods[index];
-    boot.application = boot.universe_size = -1;
-    return method->start();
+    if (boot_pmi1.applies())
+        return start_with(&boot_pmi1);
+    if (boot_pmix.applies()) {
+        /* A process that is known to be alone can do without its launcher. */
+        int error = start_with(&boot_pmix);
+        if (!error || launcher_process_count() != 1)
+            return error;
+    }
+    if (!boot_singleton.applies())
+        return launcher_refuse("it offers neither PMI-1 nor PMIx, so each process would be a job "
+                               "of one rank");
+    return start_with(&boot_singleton);
 }
 
 int boot_put(const char *key, const char *value)

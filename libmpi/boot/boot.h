@@ -12,11 +12,15 @@ struct boot {
     int universe_size;          /* -1 if unknown */
     int local_rank, local_size; /* among the job's ranks on this host */
     char job[BOOT_JOB_SIZE];    /* the same on every rank and host, and fit for a file name */
+    uint64_t launch;            /* likewise the same; tells this launch from others of that name */
 };
 
 extern INTERNAL struct boot boot;
 
-/* Fills `boot`, waiting for no other rank. With no launcher the job has one rank. */
+/*
+ * Fills `boot`, waiting for no other rank. With no launcher the job has one rank; under one
+ * that cannot be talked to, a job of several is an error.
+ */
 int boot_start(void);
 
 /* The local rank of a world rank, or -1 if it is on another host; and the reverse. */

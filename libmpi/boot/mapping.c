@@ -163,6 +163,41 @@ int mapping_read(const char *mapping)
     return 0;
 }
 
+static int compare_runs(const void *a, const void *b)
+{
+    return ((const struct run *)a)->rank - ((const struct run *)b)->rank;
+}
+
+int mapping_read_list(const char *ranks)
+{
+    free(runs);
+    runs = calloc(strlen(ranks) / 2 + 1, sizeof *runs);
+    if (!runs)
+        return error_no_memory("the placement of ranks");
+    struct walk walk = {.text = ranks};
+    int rank;
+    run_count = 0;
+    while (take_number(&walk, 0, &rank) && rank < boot.size) {
+        runs[run_count++] = (struct run){.rank = rank, .length = 1};
+        take(&walk, ",");
+    }
+    qsort(runs, run_count, sizeof *runs, compare_runs);
+    boot.local_rank = -1;
+    for (int index = 0; index < run_count; index++) {
+        runs[index].local_rank = index;
+        if (runs[index].rank == boot.rank)
+            boot.local_rank = index;
+    }
+    if (*walk.text || boot.local_rank < 0)
+        return error_new(ERR_OTHER,
+                         "the launcher's list of this host's ranks, '%s', does not fit "
+                         "rank %d of %d",
+                         ranks, boot.rank, boot.size);
+    round_size = boot.size;
+    boot.local_size = round_local_size = run_count;
+    return 0;
+}
+
 int boot_local_rank_of(int rank)
 {
     if (boot.local_size == boot.size)

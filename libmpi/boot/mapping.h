@@ -10,4 +10,7 @@
  */
 int mapping_read(const char *mapping);
 
+/* Likewise, from this host's ranks joined by commas. */
+int mapping_read_list(const char *ranks);
+
 #endif

@@ -17,6 +17,6 @@ struct boot_method {
     void (*abort)(int status);
 };
 
-extern INTERNAL const struct boot_method boot_pmi1, boot_singleton;
+extern INTERNAL const struct boot_method boot_pmi1, boot_pmix, boot_singleton;
 
 #endif

@@ -1,14 +1,14 @@
 /*
  * The client of the PMI-1 wire protocol, which our mpiexec, Hydra and `srun --mpi=pmi2` serve: one
- * line of request and one of reply, on the socket that PMI_FD names. The launcher has one store for
- * the whole job, so a key is given its rank's number.
+ * line of request and one of reply, on the socket that PMI_FD or PMI_PORT names. The launcher has
+ * one store for the whole job, so a key is given its rank's number.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -18,6 +18,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/job_name.h"
 #include "libmpi/base/pmi_line.h"
+#include "libmpi/boot/launchers.h"
 #include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
 
@@ -42,11 +43,12 @@ static int send_all(const char *text, size_t length)
     return 0;
 }
 
-/* The launcher speaks only when asked, so nothing follows the line. */
-static int receive_reply(void)
+/* Reads at most `step` bytes at a time, which must be 1 if another line may follow. */
+static int receive_line(size_t step)
 {
     for (size_t length = 0; length < sizeof reply;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(launcher, reply + length, sizeof reply - length));
+        size_t room = sizeof reply - length;
+        ssize_t got = TEMP_FAILURE_RETRY(read(launcher, reply + length, step < room ? step : room));
         if (got <= 0)
             return lost_launcher(got < 0 ? strerror(errno) : "it has ended");
         length += got;
@@ -69,7 +71,7 @@ PRINTF_LIKE(2, 3) static int ask(const char *expected, const char *format, ...)
     size_t length = strlen(request);
     request[length] = '\n';
     TRY(send_all(request, length + 1));
-    TRY(receive_reply());
+    TRY(receive_line(sizeof reply));
     if (!pmi_line_has(reply, "cmd", expected))
         return error_new(ERR_OTHER, "the launcher answered '%.*s' with '%s'", (int)length, request,
                          reply);
@@ -92,7 +94,8 @@ static int read_variable(const char *name, int least, int most, int *value)
 {
     const char *text = getenv(name);
     if (!text)
-        return error_new(ERR_OTHER, "the launcher set PMI_FD but not %s", name);
+        return error_new(ERR_OTHER, "the launcher set %s but not %s",
+                         getenv("PMI_FD") ? "PMI_FD" : "PMI_PORT", name);
     char *end;
     long long number = strtoll(text, &end, 10);
     if (end == text || *end || number < least || number > most)
@@ -102,11 +105,8 @@ static int read_variable(const char *name, int least, int most, int *value)
     return 0;
 }
 
-static int connect_to_launcher(void)
+static int take_inherited_socket(void)
 {
-    if (!getenv("PMI_FD"))
-        return error_new(ERR_OTHER, "the launcher offers PMI_PORT, but this library needs PMI_FD; "
-                                    "start the job with mpiexec");
     int descriptor;
     TRY(read_variable("PMI_FD", 0, INT_MAX, &descriptor));
     TRY(read_variable("PMI_SIZE", 1, INT_MAX, &boot.size));
@@ -129,44 +129,89 @@ static int find_placement(void)
 {
     char mapping[PMI_LINE_SIZE];
     TRY(ask("get_result", "cmd=get kvsname=%s key=PMI_process_mapping", store_name));
-    if (succeeded() && pmi_line_text(reply, "value", mapping, sizeof mapping) && mapping[0])
+    if (succeeded() && pmi_line_text(reply, "value", mapping, sizeof mapping) && mapping[0]) {
+        launcher_note(mapping);
         return mapping_read(mapping);
-    if (boot.size == 1)
+    }
+    /* Hydra leaves out one that is too long, but then mpiexec has given its own. */
+    if (boot.size == 1 || getenv(PMI_TRUE_MAPPING))
         return mapping_read(MAPPING_ONE_HOST);
     return error_new(ERR_OTHER, "the launcher gives no PMI_process_mapping, so it is unknown "
                                 "which ranks share a host");
 }
 
-/*
- * A launcher reads the rank's output through a pipe, for which stdio would hold lines back: what a
- * rank printed before it hung would never be seen. Output that is unbuffered, or to a file, is
- * left.
- */
-static void write_output_by_line(void)
+static int connect_to_port(const char *address)
 {
-    struct stat file;
-    if (fstat(STDOUT_FILENO, &file) == 0 && !S_ISREG(file.st_mode) && __fbufsize(stdout) != 1) {
-        fflush(stdout);
-        setvbuf(stdout, NULL, _IOLBF, 0);
+    char host[NI_MAXHOST];
+    const char *colon = strrchr(address, ':');
+    if (!colon)
+        return error_new(ERR_OTHER, "PMI_PORT is '%s', not HOST:PORT", address);
+    snprintf(host, sizeof host, "%.*s", (int)(colon - address), address);
+    struct addrinfo *found;
+    int failure =
+        getaddrinfo(host, colon + 1, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    const char *reason = gai_strerror(failure);
+    for (struct addrinfo *next = failure ? NULL : found; next && launcher < 0;
+         next = next->ai_next) {
+        launcher = socket(next->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (launcher < 0 || connect(launcher, next->ai_addr, next->ai_addrlen) != 0) {
+            reason = strerror(errno);
+            if (launcher >= 0)
+                close(launcher);
+            launcher = -1;
+        }
     }
+    if (!failure)
+        freeaddrinfo(found);
+    if (launcher < 0)
+        return error_new(ERR_OTHER, "cannot reach the launcher at PMI_PORT=%s: %s", address,
+                         reason);
+    return 0;
 }
 
-/* PMI_PORT counts so that such a job is refused, not run as many jobs of one rank. */
+/* The greeting is acknowledged, and then the size, the rank and a debugging flag are set. */
+static int call_launcher(const char *address)
+{
+    enum { LINES = 4 };
+    int id;
+    TRY(read_variable("PMI_ID", 0, INT_MAX, &id));
+    TRY(connect_to_port(address));
+    char greeting[48];
+    TRY(send_all(greeting, snprintf(greeting, sizeof greeting, "cmd=initack pmiid=%d\n", id)));
+    boot.rank = -1;
+    for (int line = 0; line < LINES; line++) {
+        TRY(receive_line(1));
+        TRY(require(pmi_line_has(reply, "cmd", line == 0 ? "initack" : "set")));
+        pmi_line_number(reply, "size", &boot.size);
+        pmi_line_number(reply, "rank", &boot.rank);
+    }
+    return require(boot.rank >= 0 && boot.rank < boot.size);
+}
+
+static void name_job(void)
+{
+    job_name_from(store_name, boot.job, sizeof boot.job);
+    launcher_note(store_name);
+    const char *slurm_step = getenv("PMI_JOBID");
+    if (slurm_step && strcmp(slurm_step, store_name) == 0)
+        launcher_note_slurm_step();
+}
+
 static bool pmi1_applies(void)
 {
-    return getenv("PMI_FD") || getenv("PMI_PORT");
+    return getenv("PMI_FD") || (getenv("PMI_PORT") && !launcher_started_an_ancestor());
 }
 
 static int pmi1_start(void)
 {
-    TRY(connect_to_launcher());
-    write_output_by_line();
+    const char *address = getenv("PMI_PORT");
+    TRY(address && !getenv("PMI_FD") ? call_launcher(address) : take_inherited_socket());
     TRY(ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"));
     TRY(require(succeeded()));
     TRY(ask("my_kvsname", "cmd=get_my_kvsname"));
     TRY(require(succeeded() && pmi_line_text(reply, "kvsname", store_name, sizeof store_name) &&
                 store_name[0]));
-    job_name_from(store_name, boot.job, sizeof boot.job);
+    name_job();
 
     TRY(ask("appnum", "cmd=get_appnum"));
     if (succeeded())

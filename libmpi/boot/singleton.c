@@ -5,6 +5,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/job_name.h"
+#include "libmpi/boot/launchers.h"
 #include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
 
@@ -17,7 +18,7 @@ static struct entry {
 
 static bool singleton_applies(void)
 {
-    return true;
+    return launcher_process_count() <= 1 || launcher_started_an_ancestor();
 }
 
 static int singleton_start(void)

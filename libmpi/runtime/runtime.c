@@ -50,7 +50,9 @@ static int start(enum thread_level level, const char *call, void *return_address
     if (boot.rank == 0)
         settings_warn_of_unknown();
 
-    TRY(trace_start(boot.job, boot.rank, boot.size, boot.local_size));
+    struct trace_job job = {boot.job, boot.launch, boot.size, boot.local_size,
+                            boot_rank_of_local(0)};
+    TRY(trace_start(&job, boot.rank));
     board->thread_level = level;
     trace_enter(call, return_address);
     int error = connect_to_others();

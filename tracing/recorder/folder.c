@@ -42,31 +42,60 @@ bool folder_has_log_of(const struct folder *folder, int rank)
     return fstatat(folder->descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static bool may_share(const struct folder *folder, int rank)
+/* Returns 0 also if the name exists, whoever made it. */
+static int make_marked(int parent, const char *name, const char *mark, int host)
 {
     struct stat status;
-    return fstat(folder->descriptor, &status) == 0 && status.st_uid == geteuid() &&
-           !folder_has_log_of(folder, rank);
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        return 0;
+    char draft[NAME_MAX + 1], marked[PATH_MAX];
+    snprintf(draft, sizeof draft, "%.100s.%d.%d.new", mark, host, (int)getpid());
+    snprintf(marked, sizeof marked, "%s/%s", draft, mark);
+    if (mkdirat(parent, draft, 0700) == 0 && mkdirat(parent, marked, 0700) == 0 &&
+        renameat(parent, draft, parent, name) == 0)
+        return 0;
+    int error = errno;
+    unlinkat(parent, marked, AT_REMOVEDIR);
+    unlinkat(parent, draft, AT_REMOVEDIR);
+    return error == ENOTEMPTY || error == EEXIST ? 0 : error;
 }
 
-/* Gives EEXIST if the name is another job's. */
-static int try_name(struct folder *folder, int parent, bool spans_hosts, int rank)
+static int open_folder(struct folder *folder, int parent)
 {
-    bool made = mkdirat(parent, folder->name, 0700) == 0;
-    if (!made && (errno != EEXIST || !spans_hosts))
-        return errno;
     folder->descriptor =
         openat(parent, folder->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder->descriptor < 0)
-        return made ? errno : EEXIST;
-    if (made || may_share(folder, rank))
-        return 0;
-    close(folder->descriptor);
-    return EEXIST;
+    return folder->descriptor < 0 ? errno : 0;
 }
 
-int folder_claim(struct folder *folder, const char *parent, const char *job, bool spans_hosts,
-                 int rank)
+/* This and the next give EEXIST if the name is another job's. */
+static int try_alone(struct folder *folder, int parent)
+{
+    return mkdirat(parent, folder->name, 0700) == 0 ? open_folder(folder, parent) : errno;
+}
+
+static int try_together(struct folder *folder, int parent, const char *launch, int host)
+{
+    char mark[NAME_MAX + 1], signature[PATH_MAX];
+    snprintf(mark, sizeof mark, ".launch-%s", launch);
+    snprintf(signature, sizeof signature, "%s/%d", mark, host);
+    int error = make_marked(parent, folder->name, mark, host);
+    if (!error)
+        error = open_folder(folder, parent);
+    if (error)
+        return error == ENOTDIR ? EEXIST : error;
+
+    struct stat status;
+    if (fstat(folder->descriptor, &status) != 0 || status.st_uid != geteuid())
+        error = EEXIST;
+    else if (mkdirat(folder->descriptor, signature, 0700) != 0)
+        error = errno == ENOENT ? EEXIST : errno;
+    if (error)
+        close(folder->descriptor);
+    return error;
+}
+
+int folder_claim(struct folder *folder, const char *parent, const char *job, const char *launch,
+                 int host)
 {
     int parent_descriptor = make_and_open(parent);
     if (parent_descriptor < 0)
@@ -77,8 +106,13 @@ int folder_claim(struct folder *folder, const char *parent, const char *job, boo
     for (char *slash; (slash = strchr(folder->name, '/'));)
         *slash = '_';
     int error;
-    for (int next = 2; (error = try_name(folder, parent_descriptor, spans_hosts, rank)) == EEXIST;)
-        snprintf(folder->name + length, sizeof folder->name - length, ".%d", next++);
+    for (int next = 2;; next++) {
+        error = launch ? try_together(folder, parent_descriptor, launch, host)
+                       : try_alone(folder, parent_descriptor);
+        if (error != EEXIST)
+            break;
+        snprintf(folder->name + length, sizeof folder->name - length, ".%d", next);
+    }
     close(parent_descriptor);
     return error;
 }

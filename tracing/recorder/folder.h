@@ -13,10 +13,15 @@ struct folder {
 
 /*
  * Makes `parent`, and in it a folder named for the job, with a number added if the name is taken.
- * A job that `spans_hosts` shares one with other recorders, unless it has a log of `rank` already.
+ *
+ * The recorders of a job that spans hosts give its `launch`, others NULL. Such a folder appears
+ * with
+ * ".launch-LAUNCH" already in it, and there each signs with its `host`. A folder without that mark,
+ * or which this host has signed before, is another job's. So all come to the same name without
+ * hearing from each other, as they must to record a job whose ranks never all start.
  */
-int folder_claim(struct folder *folder, const char *parent, const char *job, bool spans_hosts,
-                 int rank);
+int folder_claim(struct folder *folder, const char *parent, const char *job, const char *launch,
+                 int host);
 
 bool folder_has_log_of(const struct folder *folder, int rank);
 

@@ -140,13 +140,15 @@ static bool input_is_listening(void)
 int main(int argc, char **argv)
 {
     static struct server server;
-    if (argc != 4 || !input_is_listening()) {
+    if (argc != 6 || !input_is_listening()) {
         say("the MPI library starts this program when MV2_TRACE is set; it is not a command");
         return 2;
     }
     server.parent_folder = argv[1];
     server.job = argv[2];
     server.local_size = (int)strtol(argv[3], NULL, 10);
+    server.launch = argv[4];
+    server.node.number = (int)strtol(argv[5], NULL, 10);
     server.listener = detach();
     if (server.listener < 0 || !server_start(&server))
         return 1;

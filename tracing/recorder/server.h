@@ -9,7 +9,7 @@
 
 struct server {
     /* From the command line. */
-    const char *parent_folder, *job;
+    const char *parent_folder, *job, *launch;
     int local_size;
     int listener; /* closed once every local rank has come, which frees its name */
 

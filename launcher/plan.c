@@ -1,0 +1,53 @@
+#include "launcher/plan.h"
+
+#include <limits.h>
+
+#include "launcher/slurm.h"
+
+struct program *plan_add_program(struct plan *plan)
+{
+    plan->programs =
+        allocated(reallocarray(plan->programs, plan->program_count + 1, sizeof *plan->programs));
+    struct program *program = &plan->programs[plan->program_count++];
+    *program = (struct program){0};
+    return program;
+}
+
+static int64_t slots_on_offer(const struct plan *plan)
+{
+    if (plan->hosts.count > 0)
+        return hosts_slots(&plan->hosts);
+    if (plan->ranks_per_host > 0)
+        return (int64_t)plan->ranks_per_host * max64(slurm_node_count(), 1);
+    return max64(slurm_task_count(), 1);
+}
+
+void plan_complete(struct plan *plan)
+{
+    const char *timeout = getenv("MPIEXEC_TIMEOUT"), *file = getenv("HYDRA_HOST_FILE");
+    if (timeout && *timeout)
+        plan->timeout_seconds = whole_number("MPIEXEC_TIMEOUT", timeout, 0, INT_MAX);
+    if (plan->hosts.count == 0 && file && *file)
+        hosts_add_file(&plan->hosts, file, HOSTS_PLAIN);
+    if (plan->ranks_per_host > 0)
+        hosts_give_each(&plan->hosts, plan->ranks_per_host);
+
+    for (int index = 0; index < plan->program_count; index++) {
+        int64_t ranks = plan->programs[index].ranks;
+        if (ranks == 0)
+            ranks = plan->program_count == 1 ? slots_on_offer(plan) : 1;
+        if (plan->size + ranks > MOST_RANKS)
+            refuse("the job has more than %d ranks", MOST_RANKS);
+        plan->programs[index].ranks = (int)ranks;
+        plan->size += (int)ranks;
+    }
+    hosts_fit(&plan->hosts, plan->size);
+}
+
+int plan_application_of(const struct plan *plan, int rank)
+{
+    int application = 0;
+    while ((rank -= plan->programs[application].ranks) >= 0)
+        application++;
+    return application;
+}

@@ -1,0 +1,223 @@
+/*
+ * The client of a PMIx server, as under `srun --mpi=pmix`. libpmix is loaded only then, so other
+ * jobs neither need it nor pay for it. The header's helper macros call into the library in some
+ * versions, and so are not used.
+ */
+#include <stdlib.h>
+
+#include "config.h"
+#include "libmpi/boot/launchers.h"
+#include "libmpi/boot/method.h"
+
+static bool pmix_applies(void)
+{
+    return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK") && !launcher_started_an_ancestor();
+}
+
+#ifdef HAVE_PMIX
+
+#include <dlfcn.h>
+#include <pmix.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/job_name.h"
+#include "libmpi/boot/mapping.h"
+
+#define LIBRARY "libpmix.so.2"
+#define SLURM_PREFIX "slurm.pmix." /* of a namespace; JOB.STEP follows */
+
+static struct {
+    typeof(PMIx_Init) *init;
+    typeof(PMIx_Finalize) *finalize;
+    typeof(PMIx_Abort) *abort;
+    typeof(PMIx_Put) *put;
+    typeof(PMIx_Commit) *commit;
+    typeof(PMIx_Fence) *fence;
+    typeof(PMIx_Get) *get;
+    typeof(PMIx_Error_string) *error_string;
+} pmix;
+
+static pmix_proc_t self;
+static bool is_connected;
+
+static bool load_library(void)
+{
+    /* Global, for the plug-ins that it loads in turn. */
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL);
+    if (!library)
+        library = dlopen(PMIX_LIBRARY_FOLDER "/" LIBRARY, RTLD_NOW | RTLD_GLOBAL);
+#define FIND(field, name) ((pmix.field = dlsym(library, name)) != NULL)
+    return library && FIND(init, "PMIx_Init") && FIND(finalize, "PMIx_Finalize") &&
+           FIND(abort, "PMIx_Abort") && FIND(put, "PMIx_Put") && FIND(commit, "PMIx_Commit") &&
+           FIND(fence, "PMIx_Fence") && FIND(get, "PMIx_Get") &&
+           FIND(error_string, "PMIx_Error_string");
+#undef FIND
+}
+
+/*
+ * libpmix starts a thread, which inherits this one's name and signal mask. The name marks it as the
+ * library's for the recorder, and the mask keeps the application's signals from going to it.
+ */
+static pmix_status_t initialise(void)
+{
+    char name[16] = "";
+    sigset_t all, mask;
+    sigfillset(&all);
+    prctl(PR_GET_NAME, name);
+    prctl(PR_SET_NAME, "mvdiag-pmix");
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    pmix_status_t status = pmix.init(&self, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    prctl(PR_SET_NAME, name);
+    return status;
+}
+
+static int check(const char *call, pmix_status_t status)
+{
+    if (status == PMIX_SUCCESS)
+        return 0;
+    return error_new(ERR_OTHER, "%s failed: %s", call, pmix.error_string(status));
+}
+
+static pmix_info_t directive(const char *key)
+{
+    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = true}};
+    snprintf(info.key, sizeof info.key, "%s", key);
+    return info;
+}
+
+/* Fences bring everything to this host's server, so what that lacks is not worth waiting for. */
+static bool fetch(pmix_rank_t rank, const char *key, pmix_data_type_t type, pmix_value_t *result)
+{
+    pmix_proc_t process = self;
+    process.rank = rank;
+    pmix_info_t at_once = directive(PMIX_IMMEDIATE);
+    pmix_key_t whole_key;
+    snprintf(whole_key, sizeof whole_key, "%s", key);
+    pmix_value_t *value = NULL;
+    if (pmix.get(&process, whole_key, &at_once, 1, &value) != PMIX_SUCCESS || !value)
+        return false;
+    *result = *value;
+    free(value);
+    return result->type == type;
+}
+
+static int number_of(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t value;
+    bool found = fetch(rank, key, PMIX_UINT32, &value) && value.data.uint32 <= INT32_MAX;
+    return found ? (int)value.data.uint32 : -1;
+}
+
+/* The caller frees it. */
+static char *text_of(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t value;
+    return fetch(rank, key, PMIX_STRING, &value) ? value.data.string : NULL;
+}
+
+static int find_placement(void)
+{
+    char *peers = text_of(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
+    if (!peers)
+        return launcher_refuse("its PMIx server does not say which ranks share a host");
+    int error = mapping_read_list(peers);
+    free(peers);
+    return error;
+}
+
+static void name_job(void)
+{
+    bool is_slurm = strncmp(self.nspace, SLURM_PREFIX, strlen(SLURM_PREFIX)) == 0;
+    job_name_from(self.nspace + (is_slurm ? strlen(SLURM_PREFIX) : 0), boot.job, sizeof boot.job);
+    launcher_note(self.nspace);
+    if (is_slurm)
+        launcher_note_slurm_step();
+}
+
+static int pmix_start(void)
+{
+    char reason[200];
+    if (!load_library()) {
+        snprintf(reason, sizeof reason, "it needs PMIx, but %s", dlerror());
+        return launcher_refuse(reason);
+    }
+    pmix_status_t status = initialise();
+    if (status != PMIX_SUCCESS) {
+        snprintf(reason, sizeof reason, "PMIx_Init failed with %s", pmix.error_string(status));
+        return launcher_refuse(reason);
+    }
+    is_connected = true;
+    boot.rank = (int)self.rank;
+    boot.size = number_of(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
+    if (boot.rank < 0 || boot.rank >= boot.size)
+        return launcher_refuse("its PMIx server gives no size of the job that holds this rank");
+    boot.application = number_of(self.rank, PMIX_APPNUM);
+    boot.universe_size = number_of(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
+    name_job();
+    return find_placement();
+}
+
+static int pmix_put(const char *key, const char *value)
+{
+    pmix_key_t whole_key;
+    snprintf(whole_key, sizeof whole_key, "mvdiag.%s", key);
+    pmix_value_t text = {.type = PMIX_STRING, .data.string = (char *)value};
+    return check("PMIx_Put", pmix.put(PMIX_GLOBAL, whole_key, &text));
+}
+
+static int pmix_fence(void)
+{
+    pmix_info_t collect = directive(PMIX_COLLECT_DATA);
+    TRY(check("PMIx_Commit", pmix.commit()));
+    return check("PMIx_Fence", pmix.fence(NULL, 0, &collect, 1));
+}
+
+static int pmix_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
+{
+    pmix_key_t whole_key;
+    snprintf(whole_key, sizeof whole_key, "mvdiag.%s", key);
+    char *text = text_of((pmix_rank_t)rank, whole_key);
+    if (!text)
+        return error_new(ERR_OTHER, "rank %d has not published '%s'", rank, key);
+    snprintf(value, BOOT_VALUE_SIZE, "%s", text);
+    free(text);
+    return 0;
+}
+
+static int pmix_finish(void)
+{
+    is_connected = false;
+    return check("PMIx_Finalize", pmix.finalize(NULL, 0));
+}
+
+static void pmix_abort(int status)
+{
+    if (is_connected)
+        pmix.abort(status, "the job was aborted", NULL, 0);
+}
+
+const struct boot_method boot_pmix = {
+    .applies = pmix_applies,
+    .start = pmix_start,
+    .put = pmix_put,
+    .fence = pmix_fence,
+    .get = pmix_get,
+    .finish = pmix_finish,
+    .abort = pmix_abort,
+};
+
+#else
+
+static int pmix_start(void)
+{
+    return launcher_refuse("it needs PMIx, and mvdiag was configured without that");
+}
+
+const struct boot_method boot_pmix = {.applies = pmix_applies, .start = pmix_start};
+
+#endif
