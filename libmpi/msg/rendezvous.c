@@ -33,6 +33,7 @@ static bool expose(struct transfer *transfer, int64_t size)
     if (size <= settings.r3_threshold || !transfer->type->dense ||
         peer->terms.protocol == RENDEZVOUS_R3)
         return false;
+    transfer->exposure.site = transfer->request.site;
     const char *refusal =
         peer->transport->expose(peer->number, type_first_byte(transfer->base, transfer->type),
                                 (size_t)size, !transfer->is_send, &transfer->exposure);

@@ -56,6 +56,7 @@ struct remote_memory {
 struct exposure {
     struct remote_memory remote;
     void *registration; /* the transport's */
+    site_id site;       /* given to `expose`: the call whose buffer it is */
 };
 
 /* A direct copy between exposed memory here and at a peer. */

@@ -14,6 +14,13 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 BANDWIDTH_FROM = 1 << 20
 
+# For each transport, what holds Open MPI to it, and what holds this library to it.
+TRANSPORTS = {
+    "shm": (["--mca", "btl", "self,vader"], {}),
+    "tcp": (["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"],
+            {"MV2_USE_SHARED_MEM": "0", "MV2_NETWORK": "tcp"}),
+}
+
 
 @dataclass
 class Contender:
@@ -24,18 +31,19 @@ class Contender:
     times: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
 
-def contenders(prefix: Path, peer_prefix: Path | None) -> list[Contender]:
+def contenders(prefix: Path, peer_prefix: Path | None, transport: str) -> list[Contender]:
     """The peer comes first."""
     def peer(program: str) -> str:
         return str(peer_prefix / "bin" / program) if peer_prefix else f"{program}.openmpi"
 
+    peer_flags, settings = TRANSPORTS[transport]
     compiler, launcher = str(prefix / "bin/mpicc"), [str(prefix / "bin/mpiexec")]
     return [
         Contender("Open MPI", peer("mpicc"),
                   [peer("mpiexec"), "--allow-run-as-root", "--bind-to", "core",
-                   "--mca", "pml", "ob1", "--mca", "btl", "self,vader"], {"OMPI_CC": "cc"}),
-        Contender("mvdiag", compiler, launcher, {"MV2_TRACE": "0"}),
-        Contender("mvdiag traced", compiler, launcher, {"MV2_TRACE": "1"}),
+                   "--mca", "pml", "ob1", *peer_flags], {"OMPI_CC": "cc"}),
+        Contender("mvdiag", compiler, launcher, {**settings, "MV2_TRACE": "0"}),
+        Contender("mvdiag traced", compiler, launcher, {**settings, "MV2_TRACE": "1"}),
     ]
 
 
@@ -82,6 +90,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prefix", type=Path, required=True, help="where mvdiag is installed")
     parser.add_argument("--peer-prefix", type=Path, help="an Open MPI other than Debian's")
+    parser.add_argument("--transport", choices=TRANSPORTS, default="shm",
+                        help="shared memory (the default), or TCP over loopback")
     parser.add_argument("--runs", type=int, default=11, help="of each library (default 11)")
     parser.add_argument("rows", nargs="*", help="the rows to run (default all)")
     options = parser.parse_args()
@@ -89,7 +99,8 @@ def main() -> None:
         parser.error("--runs must be at least 1")
 
     everyone = contenders(options.prefix.resolve(),
-                          options.peer_prefix.resolve() if options.peer_prefix else None)
+                          options.peer_prefix.resolve() if options.peer_prefix else None,
+                          options.transport)
     sizes = measure(everyone, options.runs, options.rows)
     if unknown := set(options.rows) - set(sizes):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")

@@ -42,11 +42,11 @@ const char *exposure_open(int peer, void *base, size_t size, bool writable,
     slots[index] = (struct slot){.key = (uint64_t)serial << 32 | index,
                                  .peer = peer,
                                  .writable = writable,
-                                 .site = trace_site(),
+                                 .site = exposure->site,
                                  .base = base,
                                  .size = size};
     tcp_links[peer]->exposures += writable;
-    *exposure = (struct exposure){.remote = {(uintptr_t)base, slots[index].key}};
+    exposure->remote = (struct remote_memory){(uintptr_t)base, slots[index].key};
     return NULL;
 }
 
@@ -83,8 +83,8 @@ void exposure_fault(uint64_t key)
 
 void buffer_fault(site_id site, const void *base, size_t size, bool writing)
 {
-    error_fatal("%s: the %s buffer of %zu bytes at %p cannot be %s by the processor; it may be "
+    error_fatal("%s: the processor cannot %s all %zu bytes at %p of the %s buffer; it may be "
                 "too short, freed, or a device's memory",
-                board->sites[site].call, writing ? "receive" : "send", size, base,
-                writing ? "written" : "read");
+                board->sites[site].call, writing ? "write" : "read", size, base,
+                writing ? "receive" : "send");
 }

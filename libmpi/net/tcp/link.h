@@ -46,6 +46,7 @@ struct tcp_link {
     /* output.c */
     bool awaits_room;
     enum writer writer;
+    bool has_queue; /* another packet was refused because of the one that is begun */
     size_t frame_written;
     struct frame begun; /* the frame, if the writer is a packet */
     struct list chores;

@@ -89,21 +89,25 @@ enum send_result output_packet(int peer, const struct packet *packet)
     struct frame frame = {.kind = FRAME_PACKET, .size = (uint32_t)packet->size};
     memcpy(frame.header, packet->header, PACKET_HEADER_SIZE);
     bool is_resumed = is_begun(link, &frame);
-    if (unlikely(link->awaits_room || (link->writer != WRITER_NONE && !is_resumed)))
+    if (unlikely(link->awaits_room || (link->writer != WRITER_NONE && !is_resumed))) {
+        link->has_queue |= link->writer == WRITER_PACKET && !is_resumed;
         return is_resumed ? BUSY_PARTLY_SENT : BUSY_NO_ROOM;
+    }
 
     if (unlikely(packet->fill))
         packet->fill(packet, packing_room);
     const char *data = packet->fill ? packing_room : packet->data;
     enum outcome outcome = write_frame(link, WRITER_PACKET, &frame, data, packet->size);
     if (likely(outcome == WHOLE)) {
-        /* A chore's end calls the layer above, which must not happen within its own send. */
-        if (unlikely(is_resumed && !list_is_empty(&link->chores)))
+        /* Pause, or a run of packets that each end up begun would starve what waits behind. */
+        if (unlikely(is_resumed && (link->has_queue || !list_is_empty(&link->chores)))) {
+            link->has_queue = false;
             await_room(link);
+        }
         return SENT;
     }
     if (outcome == BAD_BUFFER) {
-        struct board_incident message = {.site = trace_site(), .size = packet->size};
+        struct board_incident message = {.site = trace_site()};
         net_identify(peer, packet->header, &message);
         buffer_fault(message.site, data, packet->size, false);
     }
