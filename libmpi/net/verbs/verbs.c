@@ -137,8 +137,9 @@ static const char *expose(int peer, void *base, size_t size, bool writable,
     struct registration *registration;
     const char *refusal = registration_acquire(base, size, writable, &registration);
     if (!refusal)
-        *exposure = (struct exposure){{(uintptr_t)base, registration_region(registration)->rkey},
-                                      registration};
+        *exposure =
+            (struct exposure){.remote = {(uintptr_t)base, registration_region(registration)->rkey},
+                              .registration = registration};
     return refusal;
 }
 
