@@ -30,7 +30,7 @@ static int supervise(pid_t engine, const sigset_t *signals, int timeout_seconds)
 {
     int64_t deadline = timeout_seconds ? clock_now() + timeout_seconds * SECOND : 0;
     bool timed_out = false;
-    int status = 0;
+    int status = 0, ended_by = 0;
     while (waitpid(engine, &status, WNOHANG) == 0) {
         siginfo_t received;
         struct timespec left = clock_timespec(max64(deadline - clock_now(), 0));
@@ -40,6 +40,8 @@ static int supervise(pid_t engine, const sigset_t *signals, int timeout_seconds)
             deadline = timed_out ? 0 : clock_now() + BEFORE_SIGKILL;
             timed_out = true;
         } else if (number > 0 && number != SIGCHLD) {
+            if (number != SIGUSR1 && number != SIGUSR2)
+                ended_by = number;
             /* What is typed at the terminal has reached the engine too. */
             if (received.si_code != SI_KERNEL || number == SIGHUP)
                 kill(engine, number);
@@ -49,6 +51,9 @@ static int supervise(pid_t engine, const sigset_t *signals, int timeout_seconds)
         say("the job was ended after the %d s that MPIEXEC_TIMEOUT allows", timeout_seconds);
         return STATUS_TIMEOUT;
     }
+    /* Hydra may report success for a job that a signal has ended. */
+    if (status == 0 && ended_by)
+        return STATUS_SIGNAL + ended_by;
     return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

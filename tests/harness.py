@@ -65,7 +65,7 @@ class Sandbox:
 
     def environment(self, extra=None):
         inherited = {name: value for name, value in os.environ.items()
-                     if not name.startswith(("MV2_", "PMI", "SLURM_"))}
+                     if not name.startswith(("MV2_", "PMI", "SLURM", "HYDRA_", "PBS_"))}
         return {**inherited, "PATH": f"{BIN}:{os.environ['PATH']}", MARK: self.mark,
                 **{name: str(value) for name, value in (extra or {}).items()}}
 

@@ -50,3 +50,11 @@ def test_only_missing_packages_are_installed(box, system, user, through_sudo):
 
 def test_a_failed_installation_is_named(system):
     assert "could not install gcc" in system("build", id="echo 0", apt_get="exit 100").stderr
+
+
+def test_daemons_that_come_with_new_packages_are_stopped(box, system):
+    # This `ls` finds munge's daemon, which is therefore someone's own, and no other file.
+    system("check", id="echo 0", ls='[ "$1" = /usr/sbin/munged ]', apt_get=":",
+           systemctl='echo "$@" >>systemctl-arguments', status=None)
+    assert (box.folder / "systemctl-arguments").read_text().splitlines() == [
+        "disable --now slurmd", "disable --now slurmctld"]

@@ -116,5 +116,6 @@ void launcher_note_slurm_step(void)
         return;
     launcher_note(getenv("SLURM_STEP_LAUNCHER_PORT"));
     launcher_note(getenv("SLURM_STEP_NODELIST"));
+    launcher_note(getenv("SLURM_STEP_TASKS_PER_NODE"));
     launcher_note(getenv("SLURM_PMIX_MAPPING_SERV"));
 }

@@ -125,8 +125,20 @@ static int take_inherited_socket(void)
     return 0;
 }
 
+static bool is_slurm(void)
+{
+    const char *step = getenv("PMI_JOBID");
+    return step && strcmp(step, store_name) == 0;
+}
+
 static int find_placement(void)
 {
+    /* Slurm's mapping is wrong for --distribution=arbitrary, but its list of local tasks is right.
+     */
+    const char *local_tasks = getenv("SLURM_GTIDS");
+    if (local_tasks && is_slurm() && !getenv("SLURM_HET_SIZE"))
+        return mapping_read_list(local_tasks);
+
     char mapping[PMI_LINE_SIZE];
     TRY(ask("get_result", "cmd=get kvsname=%s key=PMI_process_mapping", store_name));
     if (succeeded() && pmi_line_text(reply, "value", mapping, sizeof mapping) && mapping[0]) {
@@ -192,8 +204,7 @@ static void name_job(void)
 {
     job_name_from(store_name, boot.job, sizeof boot.job);
     launcher_note(store_name);
-    const char *slurm_step = getenv("PMI_JOBID");
-    if (slurm_step && strcmp(slurm_step, store_name) == 0)
+    if (is_slurm())
         launcher_note_slurm_step();
 }
 

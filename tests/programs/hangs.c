@@ -465,7 +465,8 @@ static const struct test_case cases[] = {
 int main(int argc, char **argv)
 {
     int provided;
-    bool threads = argc > 1 && strcmp(argv[1], "threads_that_may_send") == 0;
+    bool threads =
+        getenv("THREAD_MULTIPLE") || (argc > 1 && strcmp(argv[1], "threads_that_may_send") == 0);
     MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
