@@ -41,6 +41,16 @@ AS_IF([test "$with_pmix" != no],
              [Where libpmix is sought if the loader does not find it.])],
         [AS_IF([test "$with_pmix" != check], [AC_MSG_ERROR([$PMIX_PKG_ERRORS])])])])
 
+dnl For mpiname.
+AC_DEFINE([RELEASE_DATE], ["2026-12-25"], [The date of this version.])
+c_string() { printf '%s\n' "$*" | $SED 's/^ *//; s/[[\\"]]/\\&/g' | tr -d '\n'; }
+build_cc=$(c_string "$CC" "$CFLAGS")
+build_cxx=$(c_string "$CXX" "$CXXFLAGS")
+build_arguments=$(c_string "$ac_configure_args")
+AC_DEFINE_UNQUOTED([BUILD_CC], ["$build_cc"], [The C compiler and its flags.])
+AC_DEFINE_UNQUOTED([BUILD_CXX], ["$build_cxx"], [The same for C++.])
+AC_DEFINE_UNQUOTED([BUILD_ARGUMENTS], ["$build_arguments"], [Those of configure.])
+
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

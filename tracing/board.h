@@ -311,6 +311,10 @@ struct board {
     char stage[BOARD_NAME_SIZE]; /* what start-up is doing */
     int32_t abort_status;
     int32_t fatal_signal;
+    /* The thread that caused it, or 0, and its stack. The first address is 1 past the fault. */
+    int32_t fatal_thread;
+    uint32_t fatal_frame_count;
+    uint64_t fatal_frames[BOARD_FRAMES];
     int64_t started_at;
     /* Around the start-up fence. One instant lies between them on every rank of every host. */
     int64_t fence_entered_at, fence_left_at;

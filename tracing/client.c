@@ -120,6 +120,19 @@ void trace_flush(void)
     converse(true);
 }
 
+void trace_flush_from_handler(void)
+{
+    if (!descriptor_is_open(&client.socket))
+        return;
+    uint32_t number = ++client.flushes;
+    send(client.socket.number, &number, sizeof number, MSG_DONTWAIT | MSG_NOSIGNAL);
+    int64_t deadline = clock_now() + client.patience;
+    struct reply reply;
+    while (receive(deadline, &reply) == ANSWERED)
+        if (reply.kind != REPLY_WARNING && reply.flush == number)
+            return;
+}
+
 void trace_check_recorder(void)
 {
     converse(false);

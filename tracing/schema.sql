@@ -24,6 +24,7 @@ CREATE TABLE process (              -- one row
     alive INTEGER NOT NULL,         -- 0 once the recorder has seen the process gone
     abort_status INTEGER,
     fatal_signal INTEGER,
+    fatal_tid INTEGER,              -- the thread that caused it; NULL if it was sent from outside
     resident_bytes INTEGER,         -- when last seen alive
     wall_offset INTEGER NOT NULL,   -- add to a time to get nanoseconds since 1970
     started_at INTEGER NOT NULL,

@@ -32,6 +32,8 @@ void trace_stage(const char *stage);
 void trace_phase(enum rank_phase phase);
 /* Waits, for a bounded time, until this rank's log shows the board as it is now. */
 void trace_flush(void);
+/* The same without the lock, and without a word if it fails. Safe in a signal handler. */
+void trace_flush_from_handler(void);
 /* Tells the user if recording has failed. It costs system calls: for a rank that is idle. */
 void trace_check_recorder(void);
 

@@ -11,6 +11,7 @@
 
 #include "libmpi/api/handle.h"
 #include "libmpi/api/status.h"
+#include "libmpi/runtime/recent_buffers.h"
 #include "libmpi/type/op.h"
 
 static ALWAYS_INLINE int check_not_null(const char *label, bool present)
@@ -99,6 +100,7 @@ COLD int check_unusual_buffer(const char *label, const void *base, int64_t count
 static ALWAYS_INLINE int check_buffer(const char *label, const void *base, int64_t count,
                                       const struct datatype *type)
 {
+    recent_buffers_add(label, base, (uint64_t)count * (uint64_t)max64(type->extent, 0));
     int64_t size;
     if (likely(base && base != IN_PLACE && !__builtin_mul_overflow(count, type->size, &size)))
         return 0;

@@ -17,23 +17,58 @@ void say_as_rank(int rank)
     snprintf(rank_prefix, sizeof rank_prefix, "[%s:mpi_rank_%d]", host.nodename, rank);
 }
 
+struct line {
+    char text[PIPE_BUF];
+    size_t length;
+};
+
+/* Leaves room for the end of the line. */
+static void add(struct line *line, const char *text)
+{
+    for (; *text && line->length < sizeof line->text - 1; text++) {
+        bool is_control = (unsigned char)*text < ' ' || *text == 0x7f;
+        line->text[line->length++] = (char)(is_control ? '?' : *text);
+    }
+}
+
+static void write_line(struct line *line)
+{
+    line->text[line->length++] = '\n';
+    (void)!write(STDERR_FILENO, line->text, line->length);
+}
+
+static void add_prefix(struct line *line, bool joins)
+{
+    add(line, rank_prefix[0] ? rank_prefix : program_invocation_short_name);
+    add(line, !rank_prefix[0] ? ": " : joins ? "" : " ");
+}
+
 void say(const char *format, ...)
 {
-    char line[PIPE_BUF];
-    if (rank_prefix[0])
-        snprintf(line, sizeof line, "%s%s", rank_prefix, format[0] == '[' ? "" : " ");
-    else
-        snprintf(line, sizeof line, "%.200s: ", program_invocation_short_name);
-
-    size_t length = strlen(line);
+    char text[PIPE_BUF];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + length, sizeof line - length, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    for (length = 0; line[length]; length++)
-        if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
-            line[length] = '?';
-    line[length++] = '\n';
-    (void)!write(STDERR_FILENO, line, length);
+    struct line line = {0};
+    add_prefix(&line, format[0] == '[');
+    add(&line, text);
+    write_line(&line);
+}
+
+void say_pieces(const char *const *pieces)
+{
+    struct line line = {0};
+    add_prefix(&line, pieces[0][0] == '[');
+    while (*pieces)
+        add(&line, *pieces++);
+    write_line(&line);
+}
+
+void say_indented(const char *text)
+{
+    struct line line = {"\t", 1};
+    add(&line, text);
+    write_line(&line);
 }

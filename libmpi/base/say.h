@@ -14,4 +14,10 @@ void say_as_rank(int rank);
  */
 COLD PRINTF_LIKE(1, 2) void say(const char *format, ...);
 
+/* The same for the pieces of a line, which end with NULL. Safe in a signal handler. */
+COLD void say_pieces(const char *const *pieces);
+
+/* A line of a listing, with a tab in the place of the prefix. */
+COLD void say_indented(const char *text);
+
 #endif

@@ -1,16 +1,21 @@
-/* Reading settings from the environment, and spelling them out again. */
+/* Reading the values of settings, and spelling them out again. */
 #include "libmpi/base/settings.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/base/settings_source.h"
 #include "libmpi/base/settings_table.h"
 
+#define SYSTEM_CONFIG "/etc/mvapich2.conf"
+#define USER_CONFIG ".mvapich2.conf"
 #define BLANKS " \t\r\n"
 
 enum { UNIT_BITS = 10, NOT_FOUND = -1 };
@@ -56,6 +61,11 @@ static int find_unit(const char *text)
 
 static bool parse_number(const struct setting *setting, const char *text, int64_t *number)
 {
+    int word = setting->words ? find_word(setting->words, text, strlen(text)) : NOT_FOUND;
+    if (word != NOT_FOUND) {
+        *number = -1 - word;
+        return true;
+    }
     char *end;
     errno = 0;
     long long digits = strtoll(text, &end, 10);
@@ -148,6 +158,10 @@ void setting_describe_values(const struct setting *setting, char text[SETTING_TE
         break;
     case SETTING_COUNT:
     case SETTING_SIZE:
+        if (setting->words) {
+            append_words(text, setting->words, ~0U, ", ");
+            append(text, ", or ");
+        }
         append(text, "a whole %s from ", setting->type == SETTING_SIZE ? "size" : "number");
         append_number(text, setting->type, setting->minimum);
         append(text, " to ");
@@ -172,13 +186,14 @@ static int refuse(const struct setting *setting, const char *value)
 {
     char legal[SETTING_TEXT_SIZE];
     setting_describe_values(setting, legal);
-    return error_new(ERR_ARG, "%s is \"%.100s\", but must be %s", setting->name, value, legal);
+    return error_new(ERR_ARG, "%s%s is \"%.100s\", but must be %s",
+                     settings_source_find(setting->name).origin, setting->name, value, legal);
 }
 
 /* A copy of the variable's value without blanks around it, or of the default if that is empty. */
 static char *copy_value(const struct setting *setting)
 {
-    const char *value = getenv(setting->name);
+    const char *value = settings_source_find(setting->name).value;
     size_t length = value ? trim(&value, strlen(value)) : 0;
     return length > 0 ? strndup(value, length) : strdup(setting->default_value);
 }
@@ -206,8 +221,42 @@ static int load(const struct setting *setting)
     return error;
 }
 
+static int load_field(const void *field)
+{
+    const struct setting *setting = settings_table;
+    while (setting->field != field)
+        setting++;
+    return load(setting);
+}
+
+static int read_if_present(const char *path)
+{
+    return access(path, F_OK) == 0 ? settings_source_read(path) : 0;
+}
+
+static int read_files(void)
+{
+    TRY(load_field(&settings.ignore_system_config));
+    if (!settings.ignore_system_config)
+        TRY(read_if_present(SYSTEM_CONFIG));
+
+    TRY(load_field(&settings.ignore_user_config));
+    TRY(load_field(&settings.user_config));
+    if (settings.ignore_user_config)
+        return 0;
+    if (settings.user_config)
+        return settings_source_read(settings.user_config);
+    const char *home = getenv("HOME");
+    if (!home)
+        return 0;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" USER_CONFIG, home);
+    return read_if_present(path);
+}
+
 int settings_load(void)
 {
+    TRY(read_files());
     for (const struct setting *setting = settings_table; setting->name; setting++)
         TRY(load(setting));
     return 0;
@@ -222,6 +271,8 @@ static const char *spell(const struct setting *setting, char room[SETTING_TEXT_S
         return flag_words[*(bool *)setting->field];
     case SETTING_COUNT:
     case SETTING_SIZE:
+        if (setting->words && *(int64_t *)setting->field < 0)
+            return setting->words[-1 - *(int64_t *)setting->field];
         append_number(room, setting->type, *(int64_t *)setting->field);
         break;
     case SETTING_CHOICE:

@@ -20,6 +20,7 @@ enum rendezvous_protocol { RENDEZVOUS_AUTO, RENDEZVOUS_RGET, RENDEZVOUS_RPUT, RE
 enum network_choice { NETWORK_AUTO, NETWORK_VERBS, NETWORK_TCP };
 enum binding_policy { BINDING_HYBRID, BINDING_BUNCH, BINDING_SCATTER };
 enum binding_level { BINDING_CORE, BINDING_SOCKET, BINDING_NUMANODE };
+enum { CORESIZE_DEFAULT = -1, CORESIZE_UNLIMITED = -2 };
 
 /* Each field is named as its variable, without "MV2_". Text that is not set is NULL. */
 struct settings {
@@ -68,15 +69,28 @@ struct settings {
     int cpu_binding_policy; /* enum binding_policy */
     int cpu_binding_level;  /* enum binding_level */
     bool show_cpu_binding;
+
+    int64_t show_env_info;
+    bool debug_show_backtrace;
+    int64_t debug_coresize;
+
+    const char *user_config;
+    bool ignore_user_config, ignore_system_config;
 };
 
 extern INTERNAL struct settings settings;
 
-/* Fills `settings` from the environment. A value that makes no sense is an error naming it. */
+/*
+ * Fills `settings` from the environment and the configuration files. A value that makes no sense is
+ * an error naming it.
+ */
 int settings_load(void);
 
 /* Warns once about each MV2_ variable that is unknown, giving the nearest real name. */
 void settings_warn_of_unknown(void);
+
+/* Calls `visit` for each variable of MVAPICH2's that the user has set and that has no effect. */
+void settings_each_ineffective(void (*visit)(const char *name, const char *value));
 
 /* Calls `visit` for every setting, with its effective value as a user would write it. */
 void settings_each(void (*visit)(const char *name, const char *value, bool is_default, void *data),

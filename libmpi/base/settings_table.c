@@ -17,6 +17,7 @@ static const char *const mtus[] = {"auto",         "IBV_MTU_256",  "IBV_MTU_512"
                                    "IBV_MTU_2048", "IBV_MTU_4096", NULL};
 static const char *const policies[] = {"hybrid", "bunch", "scatter", NULL};
 static const char *const levels[] = {"core", "socket", "numanode", NULL};
+static const char *const core_sizes[] = {"default", "unlimited", NULL};
 
 struct settings settings;
 
@@ -117,6 +118,20 @@ const struct setting settings_table[] = {
      .help = "The unit that a rank is bound to"},
     {"MV2_SHOW_CPU_BINDING", SETTING_FLAG, &settings.show_cpu_binding, "0", .alias = {"2", "1"},
      .help = "Each rank prints its processors at start"},
+
+    {"MV2_SHOW_ENV_INFO", SETTING_COUNT, &settings.show_env_info, "0", 0, 3,
+     .help = "List the host, ports and settings at start; higher numbers list more"},
+    {"MV2_DEBUG_SHOW_BACKTRACE", SETTING_FLAG, &settings.debug_show_backtrace, "0",
+     .help = "Print the stack on a fatal signal"},
+    {"MV2_DEBUG_CORESIZE", SETTING_SIZE, &settings.debug_coresize, "default", 0, 1024 * TIB,
+     .words = core_sizes, .help = "Limit on a rank's core file; default leaves it as it is"},
+
+    {"MV2_USER_CONFIG", SETTING_TEXT, &settings.user_config, "",
+     .help = "File to read in place of ~/.mvapich2.conf"},
+    {"MV2_IGNORE_USER_CONFIG", SETTING_FLAG, &settings.ignore_user_config, "0",
+     .help = "Do not read the user's file"},
+    {"MV2_IGNORE_SYSTEM_CONFIG", SETTING_FLAG, &settings.ignore_system_config, "0",
+     .help = "Do not read /etc/mvapich2.conf"},
 
     {.name = NULL},
 };

@@ -10,7 +10,7 @@
 enum setting_type {
     SETTING_FLAG,     /* bool */
     SETTING_COUNT,    /* int64_t */
-    SETTING_SIZE,     /* int64_t */
+    SETTING_SIZE,     /* int64_t; if there are `words`, they stand for -1, -2 and so on */
     SETTING_CHOICE,   /* int: the index of one of `words` */
     SETTING_SUBJECTS, /* unsigned: a flag, or bit n for each word n of a list */
     SETTING_TEXT,     /* const char * */

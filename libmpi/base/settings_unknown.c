@@ -1,11 +1,11 @@
-/* Telling a misspelt MV2_ variable from a real one. */
+/* Telling a misspelt MV2_ variable from a real one, and one of ours from one that has no effect. */
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "libmpi/base/say.h"
 #include "libmpi/base/settings_mvapich2.h"
+#include "libmpi/base/settings_source.h"
 #include "libmpi/base/settings_table.h"
 
 enum { PREFIX_LENGTH = sizeof SETTING_PREFIX - 1, LONGEST_COMPARED = 100 };
@@ -19,7 +19,7 @@ struct name {
 struct search {
     struct name given, nearest;
     int distance;
-    bool is_real, nearest_is_ours;
+    bool is_real, is_ours, nearest_is_ours;
 };
 
 /* The insertions, deletions and replacements between two names, whatever their case. */
@@ -43,10 +43,11 @@ static int edit_distance(struct name given, struct name real)
 
 static void match_exactly(struct search *search, struct name real, bool is_ours)
 {
-    (void)is_ours;
     if (real.length == search->given.length &&
-        memcmp(real.text, search->given.text, (size_t)real.length) == 0)
+        memcmp(real.text, search->given.text, (size_t)real.length) == 0) {
         search->is_real = true;
+        search->is_ours |= is_ours;
+    }
 }
 
 static void match_nearly(struct search *search, struct name real, bool is_ours)
@@ -74,25 +75,55 @@ static void each_real_name(struct search *search,
     }
 }
 
-static void check_name(struct name given)
+static bool begins_with(const char *text, const char *prefix)
 {
-    struct search search = {.given = given, .distance = INT_MAX};
-    each_real_name(&search, match_exactly);
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static struct search look_up(const char *name)
+{
+    bool has_prefix = begins_with(name, SETTING_PREFIX);
+    const char *text = has_prefix ? name + PREFIX_LENGTH : name;
+    struct search search = {.given = {text, (int)strnlen(text, LONGEST_COMPARED)},
+                            .distance = INT_MAX};
+    if (has_prefix)
+        each_real_name(&search, match_exactly);
+    return search;
+}
+
+static void warn_if_unknown(const struct assignment *assignment, void *data)
+{
+    (void)data;
+    struct search search = look_up(assignment->name);
     if (search.is_real)
         return;
     each_real_name(&search, match_nearly);
-    say("warning: " SETTING_PREFIX "%.*s is not a setting and is ignored; the nearest name "
-        "is " SETTING_PREFIX "%.*s%s",
-        given.length, given.text, search.nearest.length, search.nearest.text,
+    say("warning: %s%.200s is not a setting and is ignored; the nearest name is " SETTING_PREFIX
+        "%.*s%s",
+        assignment->origin, assignment->name, search.nearest.length, search.nearest.text,
         search.nearest_is_ours ? "" : ", which has no effect in this library");
 }
 
 void settings_warn_of_unknown(void)
 {
-    for (char **entry = environ; entry && *entry; entry++) {
-        if (strncmp(*entry, SETTING_PREFIX, PREFIX_LENGTH) != 0)
-            continue;
-        const char *text = *entry + PREFIX_LENGTH;
-        check_name((struct name){text, (int)min64((int64_t)strcspn(text, "="), LONGEST_COMPARED)});
-    }
+    settings_source_each(warn_if_unknown, NULL);
+}
+
+static bool is_given_by_launcher(const char *name)
+{
+    return begins_with(name, "MV2_COMM_WORLD_") || strcmp(name, "MV2_NODE_ID") == 0 ||
+           strcmp(name, "MV2_NUM_NODES_IN_JOB") == 0;
+}
+
+static void visit_if_ineffective(const struct assignment *assignment, void *data)
+{
+    void (**visit)(const char *name, const char *value) = data;
+    struct search search = look_up(assignment->name);
+    if (search.is_real && !search.is_ours && !is_given_by_launcher(assignment->name))
+        (*visit)(assignment->name, assignment->value);
+}
+
+void settings_each_ineffective(void (*visit)(const char *name, const char *value))
+{
+    settings_source_each(visit_if_ineffective, &visit);
 }

@@ -13,6 +13,8 @@
 #include "libmpi/msg/engine.h"
 #include "libmpi/msg/stall.h"
 #include "libmpi/runtime/binding.h"
+#include "libmpi/runtime/env_info.h"
+#include "libmpi/runtime/fatal_signals.h"
 
 struct runtime runtime;
 
@@ -27,7 +29,9 @@ static int connect_to_others(void)
     trace_stage("binding to processors");
     TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
     trace_stage("opening transports");
-    TRY(net_announce());
+    int error = net_announce();
+    env_info_show(); /* also when that has failed, which is when it is wanted most */
+    TRY(error);
 
     trace_stage("waiting for every rank to reach MPI_Init");
     board->fence_entered_at = clock_now();
@@ -54,6 +58,7 @@ static int start(enum thread_level level, const char *call, void *return_address
                             boot_rank_of_local(0)};
     TRY(trace_start(&job, boot.rank));
     board->thread_level = level;
+    fatal_signals_start();
     trace_enter(call, return_address);
     int error = connect_to_others();
     if (!error) {
@@ -110,6 +115,7 @@ int runtime_finish(void)
     coll_finish();
     engine_stop();
     net_stop();
+    fatal_signals_stop();
     return boot_finish();
 }
 

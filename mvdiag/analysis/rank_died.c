@@ -70,6 +70,22 @@ static const char *manner_of_death(const struct rank *rank)
     return "ended without finishing MPI_Finalize";
 }
 
+/* The application's innermost frame at a crash outside MPI; otherwise the latest MPI call. */
+static int64_t place_of_death(const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    if (!thread)
+        return NONE;
+    if (thread->tid != rank->fatal_tid || thread->state != THREAD_OUTSIDE)
+        return thread->site;
+    vector_for_each (frame, rank->frames) {
+        const struct site *site = rank_site(rank, frame->site);
+        if (frame->thread == thread->id && site && site->module && !site_is_in_libc(site))
+            return frame->site;
+    }
+    return thread->site;
+}
+
 static void describe(struct finding *finding, const struct rank *rank)
 {
     const struct thread *thread = rank_main_thread(rank);
@@ -86,7 +102,9 @@ static void describe(struct finding *finding, const struct rank *rank)
     if (rank_crashed(rank) && *words_stack(rank))
         finding_evidence(finding, "Its stack: %s.", words_stack(rank));
     finding->advice =
-        rank_crashed(rank)
+        rank->fatal_tid > 0
+            ? "Start from that place; MV2_DEBUG_CORESIZE=unlimited lets the rank leave a core file."
+        : rank_crashed(rank)
             ? "Start from that rank's own output and its last call."
             : "Look for a crash, or an exit on an error path, in that rank's output, and for a "
               "kill for lack of memory in its host's system log.";
@@ -106,8 +124,7 @@ void report_deaths(struct inquiry *inquiry)
     vector_for_each (group, groups) {
         struct finding *finding = finding_add(inquiry, FINDING_RANK_DIED, SEVERITY_ERROR);
         vector_for_each (number, group->ranks) {
-            const struct thread *thread = rank_main_thread(job->ranks[*number]);
-            finding_blame(inquiry, finding, *number, thread ? thread->site : NONE);
+            finding_blame(inquiry, finding, *number, place_of_death(job->ranks[*number]));
             finding_absorb(inquiry, finding, *number, REACH_ALL);
         }
         finding->summary = text("%s.", ranks_doing(&group->ranks, group->label, group->label));

@@ -34,6 +34,7 @@ static const struct column process_columns[] = {
     {NUMBER(rank, alive)},
     {RAW(rank, abort_status)},
     {NUMBER(rank, fatal_signal)},
+    {NUMBER(rank, fatal_tid)},
     {NUMBER(rank, resident_bytes)},
     {RAW(rank, wall_offset)},
     {NUMBER(rank, started_at)},

@@ -1,6 +1,5 @@
 #include "mvdiag/model/job.h"
 
-#include <signal.h>
 #include <string.h>
 
 const char *job_state_name(enum job_state state)
@@ -58,10 +57,18 @@ const struct thread *rank_main_thread(const struct rank *rank)
     const struct thread *best = NULL;
     if (!rank)
         return NULL;
-    vector_for_each (thread, rank->threads)
+    vector_for_each (thread, rank->threads) {
+        if (thread->tid == rank->fatal_tid)
+            return thread;
         if (!best || interest_of(thread) > interest_of(best))
             best = thread;
+    }
     return best;
+}
+
+bool site_is_in_libc(const struct site *site)
+{
+    return site->module && strncmp(basename(site->module), "libc.so", strlen("libc.so")) == 0;
 }
 
 const struct operation *rank_collective(const struct rank *rank, int64_t context)
@@ -139,16 +146,7 @@ bool rank_is_stalled(const struct rank *rank)
 
 bool rank_crashed(const struct rank *rank)
 {
-    switch (rank->fatal_signal) {
-    case SIGSEGV:
-    case SIGBUS:
-    case SIGFPE:
-    case SIGILL:
-    case SIGABRT:
-        return true;
-    default:
-        return rank->phase == PHASE_ABORTED && rank->fatal_signal <= 0;
-    }
+    return rank->fatal_signal > 0 ? rank->fatal_tid > 0 : rank->phase == PHASE_ABORTED;
 }
 
 bool is_later(const struct rank *rank, int64_t time, const struct rank *other, int64_t other_time)

@@ -109,7 +109,7 @@ enum thread_level { LEVEL_MULTIPLE, LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZ
 
 struct rank {
     const char *job, *host, *program, *stage;
-    int64_t rank, size, node, pid, alive, abort_status, fatal_signal, resident_bytes;
+    int64_t rank, size, node, pid, alive, abort_status, fatal_signal, fatal_tid, resident_bytes;
     enum thread_level thread_level;
     enum phase phase;
     int64_t wall_offset, started_at, fence_entered_at, fence_left_at, ended_at;
@@ -157,6 +157,8 @@ const struct communicator *rank_communicator(const struct rank *rank, int64_t co
 const struct pool *rank_pool(const struct rank *rank, const char *name);
 /* The thread that says most about a rank: one that is stalled, else in MPI, else using MPI. */
 const struct thread *rank_main_thread(const struct rank *rank);
+/* Where a crash is noticed, in abort or memcpy, is not where its cause lies. */
+bool site_is_in_libc(const struct site *site);
 /* The collective that one of its threads awaits on a communicator. */
 const struct operation *rank_collective(const struct rank *rank, int64_t context);
 

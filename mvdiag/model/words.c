@@ -45,7 +45,7 @@ const char *words_stack(const struct rank *rank)
     int shown = 0;
     vector_for_each (frame, rank->frames) {
         const struct site *site = rank_site(rank, frame->site);
-        if (!thread || frame->thread != thread->id || !site)
+        if (!thread || frame->thread != thread->id || !site || (!shown && site_is_in_libc(site)))
             continue;
         if (shown == FRAMES_SHOWN)
             return text("%s < ...", words);

@@ -52,13 +52,13 @@ static text_list details_of(const struct finding *finding, int width)
         const struct site *site = citation->site;
         const char *place = words_place(site);
         if (shown++ < SITES_SHOWN)
-            text_wrap(&lines, "  at ",
-                      text("%s: %s%s (rank %" PRId64 ")", place, words_call(site),
-                           site->function && place != site->function
-                               ? text(" in %s", site->function)
-                               : "",
-                           citation->rank),
-                      width);
+            text_wrap(
+                &lines, "  at ",
+                text("%s: %s%s (rank %" PRId64 ")", place, site->call ? site->call : "outside MPI",
+                     site->function && place != site->function ? text(" in %s", site->function)
+                                                               : "",
+                     citation->rank),
+                width);
     }
     if (shown > SITES_SHOWN)
         text_wrap(&lines, "  at ", text_count((int64_t)shown - SITES_SHOWN, "more place"), width);

@@ -16,8 +16,8 @@ static bool may_have_new_code(const struct rank *rank, const struct view *view)
 {
     struct thread thread;
     for (size_t cursor = 0; view_next_thread(view, &rank->process, &cursor, &thread);)
-        for (uint32_t depth = 0; thread.has_stack && depth < thread.slot->frame_count; depth++)
-            if (!address_space_find(&rank->space, thread.slot->frames[depth] - 1))
+        for (uint32_t depth = 0; depth < thread.frame_count; depth++)
+            if (!address_space_find(&rank->space, thread.frames[depth] - 1))
                 return true;
     return view->copy->site_count > rank->site_count;
 }
@@ -43,8 +43,8 @@ static void add_stack(struct database *database, const struct rank *rank, const 
     const struct mapping *library = address_space_find(&rank->space, view->copy->library_address);
     int64_t first_id = *next_id;
     bool reached_main = false;
-    for (uint32_t index = 0; index < thread->slot->frame_count && !reached_main; index++) {
-        uint64_t address = thread->slot->frames[index];
+    for (uint32_t index = 0; index < thread->frame_count && !reached_main; index++) {
+        uint64_t address = thread->frames[index];
         const struct mapping *mapping = address_space_find(&rank->space, address - 1);
         if (mapping && library && mapping->module == library->module)
             continue;
@@ -69,6 +69,6 @@ void code_rows_add(struct database *database, struct rank *rank, const struct vi
     int64_t next_id = BOARD_SITES;
     struct thread thread;
     for (size_t cursor = 0; view_next_thread(view, &rank->process, &cursor, &thread);)
-        if (thread.has_stack)
+        if (thread.frame_count)
             add_stack(database, rank, view, &thread, &next_id);
 }

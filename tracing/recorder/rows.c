@@ -84,21 +84,22 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
     const struct board *copy = view->copy;
     const struct process *process = &rank->process;
     const struct node *node = rank->node;
-    INSERT(
-        database, "process", text(node->folder.name), integer(rank->board.rank),
-        integer(rank->board.world_size), text(node->host.nodename), integer(node->number),
-        integer(process->pid), text(process->program), text(PACKAGE_VERSION),
-        WORD(thread_levels, copy->thread_level), WORD(phases, copy->phase),
-        unless_empty(copy->stage), integer(process->alive),
-        integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
-        unless_zero(copy->fatal_signal), unless_zero(process->resident_bytes),
-        integer(clock_read(CLOCK_REALTIME) - clock_now()), integer(copy->started_at),
-        unless_zero(copy->fence_entered_at), unless_zero(copy->fence_left_at),
-        unless_zero(process->ended_at), integer(rank->generation + 1), integer(view->observed_at),
-        integer(rank->unchanged_since), integer(rank->confirmed), unless_zero(copy->drained_at),
-        integer_if(view->has_snapshot, copy->snapshot.taken_at), integer(view->snapshot_current),
-        integer(view->has_snapshot ? copy->snapshot.omitted : 0), natural(copy->incidents_omitted),
-        natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)));
+    INSERT(database, "process", text(node->folder.name), integer(rank->board.rank),
+           integer(rank->board.world_size), text(node->host.nodename), integer(node->number),
+           integer(process->pid), text(process->program), text(PACKAGE_VERSION),
+           WORD(thread_levels, copy->thread_level), WORD(phases, copy->phase),
+           unless_empty(copy->stage), integer(process->alive),
+           integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
+           unless_zero(copy->fatal_signal), unless_zero(copy->fatal_thread),
+           unless_zero(process->resident_bytes), integer(clock_read(CLOCK_REALTIME) - clock_now()),
+           integer(copy->started_at), unless_zero(copy->fence_entered_at),
+           unless_zero(copy->fence_left_at), unless_zero(process->ended_at),
+           integer(rank->generation + 1), integer(view->observed_at),
+           integer(rank->unchanged_since), integer(rank->confirmed), unless_zero(copy->drained_at),
+           integer_if(view->has_snapshot, copy->snapshot.taken_at), integer(view->snapshot_current),
+           integer(view->has_snapshot ? copy->snapshot.omitted : 0),
+           natural(copy->incidents_omitted), natural(history_total(&rank->history)),
+           natural(history_overwritten(&rank->history)));
 }
 
 static void add_settings(struct database *database, const struct rank *rank)

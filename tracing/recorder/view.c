@@ -55,6 +55,7 @@ static void copy_identity(struct board *copy, const struct board *live)
     uint32_t phase = atomic_load_explicit(&live->phase, memory_order_acquire);
     memcpy(copy, live, offsetof(struct board, activity));
     copy->phase = phase;
+    copy->fatal_frame_count = (uint32_t)min64(copy->fatal_frame_count, BOARD_FRAMES);
     END_TEXT(copy->stage);
 }
 
@@ -239,14 +240,17 @@ static struct thread thread_in_slot(const struct view *view, const struct proces
     const struct board_thread *slot = &view->copy->threads[id];
     struct thread thread = {.id = id, .tid = slot->tid, .slot = slot};
     thread.state = state_of(view, process, slot);
+    bool has_stack;
     if (thread.state == THREAD_POLLING) {
         thread.site = slot->stall_site;
-        thread.has_stack = slot->stack_site == slot->stall_site;
+        has_stack = slot->stack_site == slot->stall_site;
     } else {
         thread.site = slot->site ? slot->site : slot->last_site;
-        thread.has_stack = view->has_snapshot && slot->stack_calls == slot->calls &&
-                           (slot->site || view->copy->phase >= PHASE_FINALIZED);
+        has_stack = view->has_snapshot && slot->stack_calls == slot->calls &&
+                    (slot->site || view->copy->phase >= PHASE_FINALIZED);
     }
+    thread.frames = slot->frames;
+    thread.frame_count = has_stack ? slot->frame_count : 0;
     return thread;
 }
 
@@ -266,8 +270,8 @@ static bool has_slot(const struct view *view, pid_t tid)
     return false;
 }
 
-bool view_next_thread(const struct view *view, const struct process *process, size_t *cursor,
-                      struct thread *thread)
+static bool next_thread(const struct view *view, const struct process *process, size_t *cursor,
+                        struct thread *thread)
 {
     size_t slots = view->copy->thread_count;
     while (*cursor < slots) {
@@ -286,4 +290,16 @@ bool view_next_thread(const struct view *view, const struct process *process, si
             return true;
     }
     return false;
+}
+
+bool view_next_thread(const struct view *view, const struct process *process, size_t *cursor,
+                      struct thread *thread)
+{
+    if (!next_thread(view, process, cursor, thread))
+        return false;
+    if (thread->tid == view->copy->fatal_thread) {
+        thread->frames = view->copy->fatal_frames;
+        thread->frame_count = view->copy->fatal_frame_count;
+    }
+    return true;
 }

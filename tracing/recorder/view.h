@@ -48,7 +48,8 @@ struct thread {
     enum thread_state state;
     site_id site;
     const struct board_thread *slot; /* or NULL */
-    bool has_stack;                  /* the slot's frames are of the call that `site` names */
+    const uint64_t *frames;
+    uint32_t frame_count; /* 0 unless the stack is of where the thread is now */
 };
 
 static inline bool thread_is_stalled(const struct thread *thread)

@@ -1,0 +1,22 @@
+/* Where settings come from: the environment, and below it the configuration files. */
+#ifndef BASE_SETTINGS_SOURCE_H
+#define BASE_SETTINGS_SOURCE_H
+
+#include "libmpi/base/compiler.h"
+
+struct assignment {
+    const char *name, *value;
+    const char *origin; /* "FILE:LINE: ", to begin a message with; empty for the environment */
+};
+
+/* Adds a file's assignments, which win over those of earlier files. */
+int settings_source_read(const char *path);
+
+/* The one that holds for a name. Its value is NULL if there is none. */
+struct assignment settings_source_find(const char *name);
+
+/* Visits those that hold: the environment's MV2_ variables, and the files' of any name. */
+void settings_source_each(void (*visit)(const struct assignment *assignment, void *data),
+                          void *data);
+
+#endif

@@ -1,0 +1,166 @@
+/* The heap may be ruined and any lock held, so nothing here allocates or uses stdio. */
+#include "libmpi/runtime/crash_report.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <unistd.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include "libmpi/base/say.h"
+#include "libmpi/runtime/recent_buffers.h"
+
+#define QUOTE(name) #name
+#define FIND(library, function) ((__typeof__(function) *)dlsym(library, QUOTE(function)))
+
+#define SAY(...) say_pieces((const char *const[]){__VA_ARGS__, NULL})
+#define DECIMAL(number) spell(number, 10, (char[NUMBER_SIZE]){0})
+#define HEX(number) spell(number, 16, (char[NUMBER_SIZE]){0})
+
+enum { NUMBER_SIZE = 24, FUNCTION_NAME_SIZE = 512 };
+
+struct recent_buffers recent_buffers;
+
+/* Not linked, for the reason given in tracing/snapshot.c. */
+static struct {
+    __typeof__(unw_init_local2) *start;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_register;
+    __typeof__(unw_get_proc_name) *get_name;
+} unwinder;
+
+void crash_report_prepare(void)
+{
+    if (!settings.trace && !settings.debug_show_backtrace)
+        return;
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        if (settings.debug_show_backtrace && board->rank == 0)
+            say("warning: a crash will show no stack: %s", dlerror());
+        return;
+    }
+    unwinder.start = FIND(library, unw_init_local2);
+    unwinder.step = FIND(library, unw_step);
+    unwinder.get_register = FIND(library, unw_get_reg);
+    unwinder.get_name = FIND(library, unw_get_proc_name);
+}
+
+static const char *spell(uint64_t number, unsigned base, char room[NUMBER_SIZE])
+{
+    char *first = &room[NUMBER_SIZE - 1];
+    do
+        *--first = "0123456789abcdef"[number % base];
+    while ((number /= base) > 0);
+    if (base == 16) {
+        *--first = 'x';
+        *--first = '0';
+    }
+    return first;
+}
+
+static const char *name_of(int signal)
+{
+    static const char *const names[] = {[SIGSEGV] = "Segmentation fault",
+                                        [SIGBUS] = "Bus error",
+                                        [SIGFPE] = "Floating point exception",
+                                        [SIGILL] = "Illegal instruction",
+                                        [SIGABRT] = "Aborted"};
+    return names[signal];
+}
+
+static void explain_fault_in_call(const siginfo_t *signal)
+{
+    /* The others carry no address of data: they were sent, or the processor gave none. */
+    bool has_address = (signal->si_signo == SIGSEGV || signal->si_signo == SIGBUS) &&
+                       signal->si_code > 0 && signal->si_code != SI_KERNEL;
+    if (!has_address || !trace_thread || !trace_site())
+        return;
+    const char *call = board->sites[trace_site()].call;
+    uintptr_t address = (uintptr_t)signal->si_addr;
+    const struct given_buffer *buffer = recent_buffers_find(address);
+    if (buffer)
+        SAY("[", call, "] the CPU cannot access address ", HEX(address), " in ", buffer->label,
+            ", the ", DECIMAL(buffer->size), " bytes at ", HEX(buffer->base), " given to ",
+            board->sites[buffer->site].call,
+            "; if that is GPU memory, use a copy in host memory; if not, check the count, and "
+            "that it is neither freed nor protected");
+    else
+        SAY("[", call, "] the CPU cannot access address ", HEX(address),
+            "; check the arguments of this call and of those still in progress, whose buffers "
+            "must be in host memory, not a GPU's");
+}
+
+struct place {
+    uintptr_t address, offset;
+    const char *module;
+};
+
+static int find_module(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)size;
+    struct place *place = data;
+    uintptr_t offset = place->address - module->dlpi_addr;
+    for (int index = 0; index < module->dlpi_phnum; index++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
+        if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz) {
+            place->module = module->dlpi_name[0] ? module->dlpi_name : program_invocation_name;
+            place->offset = offset;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static void print_frame(unw_cursor_t *cursor, uint32_t depth, uintptr_t address)
+{
+    char function[FUNCTION_NAME_SIZE] = "";
+    unw_word_t offset;
+    unwinder.get_name(cursor, function, sizeof function, &offset);
+    struct place place = {.address = address, .offset = address, .module = "?"};
+    dl_iterate_phdr(find_module, &place);
+    SAY("[print_backtrace] ", DECIMAL(depth), ": ", function[0] ? function : "?", " (",
+        place.module, "+", HEX(place.offset), ")");
+}
+
+/* Gives for each frame an address within the instruction that it is at. */
+static void each_frame(ucontext_t *context,
+                       void (*visit)(unw_cursor_t *cursor, uint32_t depth, uintptr_t address))
+{
+    unw_cursor_t cursor;
+    if (!unwinder.start ||
+        unwinder.start(&cursor, (unw_context_t *)context, UNW_INIT_SIGNAL_FRAME) < 0)
+        return;
+    uint32_t depth = 0;
+    do {
+        unw_word_t address;
+        if (unwinder.get_register(&cursor, UNW_REG_IP, &address) < 0)
+            return;
+        visit(&cursor, depth, depth == 0 ? address : address - 1);
+    } while (++depth < BOARD_FRAMES && unwinder.step(&cursor) > 0);
+}
+
+static void record_frame(unw_cursor_t *cursor, uint32_t depth, uintptr_t address)
+{
+    (void)cursor;
+    board->fatal_frames[depth] = address + 1;
+    board->fatal_frame_count = depth + 1;
+}
+
+/* The surest steps come first, since walking a ruined stack may end it all. */
+void crash_report(const siginfo_t *signal, ucontext_t *context)
+{
+    /* A signal from outside, as to get cores from a hung job, is a kill and not a crash. */
+    if (signal->si_code > 0 || signal->si_pid == getpid())
+        board->fatal_thread = gettid();
+    board->fatal_signal = signal->si_signo;
+    explain_fault_in_call(signal);
+    each_frame(context, record_frame);
+    trace_flush_from_handler();
+    if (settings.debug_show_backtrace) {
+        SAY("[error_sighandler] Caught error: ", name_of(signal->si_signo), " (signal ",
+            DECIMAL((uint64_t)signal->si_signo), ")");
+        each_frame(context, print_frame);
+    }
+}
