@@ -1,0 +1,63 @@
+"""The registration cache, on Soft-RoCE."""
+
+import pytest
+
+from diagnosis import await_finding, job_folder, query
+from harness import compile_program
+
+PROGRAM = "tests/programs/registrations.c"
+VERBS = {"MV2_USE_SHARED_MEM": 0, "MV2_NETWORK": "verbs", "MV2_TRACE": 1}
+PAGE = 4096
+SIZE = 32 * PAGE
+
+
+def rows(guest, rank, statement):
+    return query(job_folder(guest.host) / f"rank-{rank}.db", statement)
+
+
+def registered(guest, rank):
+    return [size for (size,) in rows(
+        guest, rank, "SELECT size FROM event WHERE kind = 'registration' AND NOT coalesce(tag, 0) "
+                     "ORDER BY number")]
+
+
+def fallbacks(guest, rank):
+    return [text for (text,) in rows(guest, rank,
+                                     "SELECT text FROM incident WHERE kind = 'fallback'")]
+
+
+@pytest.mark.parametrize("user, protocol, cases", [
+    (False, "RGET", ["late_event", "changes"]), (True, "RPUT", ["changes"])], ids=["root", "user"])
+def test_a_buffer_registers_once_and_never_serves_old_pages(guest, user, protocol, cases):
+    guest.mpiexec(2, PROGRAM, "repeats", *cases, user=user,
+                  env={**VERBS, "MV2_RNDV_PROTOCOL": protocol})
+    for rank in 0, 1:
+        assert registered(guest, rank)[:4] == [SIZE, SIZE + PAGE, SIZE + 2 * PAGE, SIZE]
+        assert fallbacks(guest, rank) == []
+
+
+@pytest.mark.parametrize("env, buffers", [
+    ({"MV2_NDREG_ENTRIES": 2}, [0, 1, 2, 1]),
+    ({"MV2_USE_LAZY_MEM_UNREGISTER": 0}, [0, 0, 1, 0, 2, 0, 1, 1])], ids=["two", "off"])
+def test_only_the_most_recently_used_are_kept(guest, env, buffers):
+    guest.mpiexec(2, PROGRAM, "repeats", env={**VERBS, **env})
+    assert registered(guest, 0) == [SIZE + buffer * PAGE for buffer in buffers]
+
+
+def test_little_lockable_memory_evicts_and_then_copies(guest):
+    guest.run(f"ulimit -l 8192; mpiexec -n 2 {compile_program(PROGRAM)} pressure", user=True,
+              env=VERBS)
+    assert registered(guest, 0) == [2 << 20] * 4
+    (text,) = fallbacks(guest, 0)
+    assert "needs 9216 KiB" in text and "limit is 8192 KiB" in text and "ulimit -l" in text
+
+
+def test_memory_that_cannot_be_pinned_goes_by_r3(guest):
+    guest.mpiexec(2, PROGRAM, "secret", env=VERBS)
+    assert "cannot register 128 KiB" in fallbacks(guest, 0)[0]
+    assert rows(guest, 1, "SELECT detail FROM event WHERE kind = 'rendezvous'") == [("R3",)]
+
+
+def test_the_librarys_thread_does_not_weaken_the_proof_of_a_deadlock(guest):
+    guest.start(f"mpiexec -n 2 {compile_program(PROGRAM)} deadlock", env=VERBS)
+    await_finding(guest.host, "deadlock", "error", [0, 1])
