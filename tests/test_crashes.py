@@ -87,11 +87,18 @@ def check_buffer_is_named(case, result):
 
 
 @pytest.mark.parametrize("case", INACCESSIBLE)
-@pytest.mark.parametrize("env", [{}, {"MV2_USE_SHARED_MEM": 0, "MV2_NETWORK": "tcp"}],
-                         ids=["shm", "tcp"])
-def test_a_buffer_that_the_cpu_cannot_access_is_named(box, case, env):
+def test_a_buffer_that_the_cpu_cannot_access_is_named(box, case):
     check_buffer_is_named(case, box.mpiexec(2, CRASHES, case, status=128 + SIGSEGV,
-                                            env={"MV2_DEBUG_CORESIZE": 0, **env}))
+                                            env={"MV2_DEBUG_CORESIZE": 0}))
+
+
+@pytest.mark.parametrize("case", INACCESSIBLE)
+def test_such_a_buffer_is_named_on_tcp_where_the_kernel_may_meet_it_first(box, case):
+    result = box.mpiexec(2, CRASHES, case, status=None, env={
+        "MV2_USE_SHARED_MEM": 0, "MV2_NETWORK": "tcp", "MV2_DEBUG_CORESIZE": 0})
+    call = "MPI_Send" if "send" in case else "MPI_(Irecv|Wait)"
+    named = re.findall(rf"rank_1\].*{call}.* bytes at {result.stdout.strip()} ", result.stderr)
+    assert result.returncode != 0 and len(named) == 1, result.stderr
 
 
 @pytest.mark.parametrize("case", ["small_send", "large_send", "large_receive"])

@@ -29,9 +29,7 @@ static int connect_to_others(void)
     trace_stage("binding to processors");
     TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
     trace_stage("opening transports");
-    int error = net_announce();
-    env_info_show(); /* also when that has failed, which is when it is wanted most */
-    TRY(error);
+    TRY(net_announce());
 
     trace_stage("waiting for every rank to reach MPI_Init");
     board->fence_entered_at = clock_now();
@@ -61,6 +59,7 @@ static int start(enum thread_level level, const char *call, void *return_address
     fatal_signals_start();
     trace_enter(call, return_address);
     int error = connect_to_others();
+    env_info_show(); /* also after a failure, which is when it is wanted most */
     if (!error) {
         trace_phase(PHASE_RUNNING);
         runtime.thread_level = level;
