@@ -15,7 +15,7 @@ TOP = Path(__file__).resolve().parents[2]
 BANDWIDTH_FROM = 1 << 20
 
 # For each transport, what holds Open MPI to it, and what holds this library to it.
-TRANSPORTS = {
+TRANSPORTS: dict[str, tuple[list[str], dict[str, str]]] = {
     "shm": (["--mca", "btl", "self,vader"], {}),
     "tcp": (["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"],
             {"MV2_USE_SHARED_MEM": "0", "MV2_NETWORK": "tcp"}),
