@@ -156,6 +156,15 @@ static void add_hydra_words(struct words *command, const struct plan *plan)
     unsetenv("MPIEXEC_TIMEOUT");
 }
 
+/* The command names a host file that will be gone, so its lines follow as comments. */
+static int show(const struct plan *plan, char **command)
+{
+    int status = engine_show(command);
+    for (int index = 0; index < plan->hosts.count; index++)
+        printf("# %s:%d\n", plan->hosts.entries[index].name, plan->hosts.entries[index].slots);
+    return status;
+}
+
 int hand_over(const struct plan *plan)
 {
     static struct words command;
@@ -173,6 +182,6 @@ int hand_over(const struct plan *plan)
             wants_hydra ? "" : ", or run inside a Slurm allocation, with srun in PATH");
         return STATUS_NOT_FOUND;
     }
-    return plan->only_show ? engine_show(command.items)
+    return plan->only_show ? show(plan, command.items)
                            : engine_run(command.items, plan->timeout_seconds);
 }

@@ -64,9 +64,9 @@ static void close_up(char *line)
 {
     char *kept = line;
     for (const char *next = line; *next; next++) {
-        char before = kept > line ? kept[-1] : ' ', after = next[strspn(next, " \t")];
-        if (!isblank((unsigned char)*next) ||
-            !(before == ':' || before == '=' || after == ':' || after == '='))
+        char after = next[strspn(next, " \t")];
+        bool follows_sign = kept > line && (kept[-1] == ':' || kept[-1] == '=');
+        if (!isblank((unsigned char)*next) || !(follows_sign || after == ':' || after == '='))
             *kept++ = *next;
     }
     *kept = '\0';

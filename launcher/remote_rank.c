@@ -36,7 +36,8 @@ static void add_hosts(struct words *command, const struct hosts *hosts)
                                 entry->adapter, entry->port));
     }
     buffer_append(&word, "", 1);
-    words_add(command, word.bytes);
+    words_add(command, formatted("%s", word.bytes));
+    buffer_release(&word);
 }
 
 void remote_rank_add_command(struct words *command, const struct plan *plan, const char *first_word)

@@ -22,7 +22,7 @@ def shown(box, content, launcher="mpiexec", status=0):
     b"x slots=4\ny\tslots = 2 max_slots=8\nz max-slots=1\n",
 ])
 def test_a_file_as_people_save_it_reads_like_a_clean_one(box, content):
-    assert "hosts=0:4::,1:2::,2:1::" in shown(box, content).stdout.split()
+    assert shown(box, content).stdout.splitlines()[1:] == ["# x:4", "# y:2", "# z:1"]
 
 
 @pytest.mark.parametrize("launcher, line, named", [
