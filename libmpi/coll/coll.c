@@ -290,3 +290,47 @@ int coll_exscan(const void *send_base, void *receive_base, int64_t count, struct
         reduction_of(COLLECTIVE_EXSCAN, send_base, receive_base, count, type, op, NO_ROOT, channel);
     return run(&call, channel);
 }
+
+static int begin(const struct collective_call *call, struct channel *channel,
+                 struct request **request)
+{
+    struct schedule *schedule;
+    TRY(plan(call, channel, &schedule));
+    schedule_start(schedule);
+    *request = &schedule->request;
+    return 0;
+}
+
+int coll_ibarrier(struct channel *channel, struct request **request)
+{
+    struct collective_call call = call_of(COLLECTIVE_BARRIER, NO_ROOT, channel);
+    return begin(&call, channel, request);
+}
+
+int coll_ibcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel,
+                struct request **request)
+{
+    struct collective_call call = call_of(COLLECTIVE_BCAST, root, channel);
+    call.output = buffer_of(base, count, type);
+    call.bytes = buffer_bytes(call.output);
+    return begin(&call, channel, request);
+}
+
+int coll_iallgather(const void *send_base, int64_t send_count, struct datatype *send_type,
+                    void *receive_base, int64_t receive_count, struct datatype *receive_type,
+                    struct channel *channel, struct request **request)
+{
+    struct collective_call call = call_of(COLLECTIVE_ALLGATHER, NO_ROOT, channel);
+    call.outputs = equal_blocks(receive_base, receive_count, receive_type);
+    call.input = own_buffer(&call, buffer_of(send_base, send_count, send_type), &call.outputs);
+    call.bytes = call.size * receive_count * receive_type->size;
+    return begin(&call, channel, request);
+}
+
+int coll_iallreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
+                    struct op *op, struct channel *channel, struct request **request)
+{
+    struct collective_call call = reduction_of(COLLECTIVE_ALLREDUCE, send_base, receive_base, count,
+                                               type, op, NO_ROOT, channel);
+    return begin(&call, channel, request);
+}

@@ -7,7 +7,7 @@
 #define COLL_COLL_H
 
 #include "libmpi/base/constants.h"
-#include "libmpi/msg/channel.h"
+#include "libmpi/msg/request.h"
 #include "libmpi/type/op.h"
 
 /* Reads this layer's settings; a bad one is an error that names it. */
@@ -67,5 +67,19 @@ int coll_scan(const void *send_base, void *receive_base, int64_t count, struct d
               struct op *op, struct channel *channel);
 int coll_exscan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
                 struct op *op, struct channel *channel);
+
+/*
+ * The same without waiting. The request is the caller's to wait for, or to watch from a progress
+ * task, and to release. Every rank must begin a channel's collectives in the same order, so begin
+ * one from a progress task only on a channel that nothing else uses meanwhile.
+ */
+int coll_ibarrier(struct channel *channel, struct request **request);
+int coll_ibcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel,
+                struct request **request);
+int coll_iallgather(const void *send_base, int64_t send_count, struct datatype *send_type,
+                    void *receive_base, int64_t receive_count, struct datatype *receive_type,
+                    struct channel *channel, struct request **request);
+int coll_iallreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
+                    struct op *op, struct channel *channel, struct request **request);
 
 #endif
