@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import Template
 from typing import Iterator
 
-KIND_FIELDS = {"c", "local", "check", "pass", "after", "result", "cleanup", "raises"}
+KIND_FIELDS = {"c", "local", "check", "pass", "after", "result", "cleanup", "raises", "large"}
 HANDLE_FIELDS = {"type", "object", "table", "null"}
 ENTRIES = {"running", "anytime", "unlocked"}
 
@@ -54,6 +54,7 @@ class Parameter:
     name: str
     kind: Phrase
     conditions: list[Phrase]
+    large_kind: Phrase | None
 
 
 @dataclass
@@ -65,6 +66,8 @@ class Function:
     entry: str = "running"
     cannot_fail: bool = False
     returns: str | None = None
+    large: bool = False
+    large_work: Phrase | None = None
 
 
 @dataclass
@@ -173,8 +176,20 @@ def parse_option(function: Function, line: Line) -> None:
         function.cannot_fail = True
     elif word == "+returns" and rest:
         function.returns = rest
+    elif word == "+large" and (not rest or rest.startswith("->")):
+        function.large = True
+        function.large_work = parse_phrase(line, rest[2:].strip()) if rest else function.work
     else:
         raise line.error(f"unknown option '{line.text}'")
+
+
+def parse_parameter(line: Line) -> Parameter:
+    name, rest = line.split()
+    kinds, *conditions = re.split(r"\s+if\s+", rest)
+    kind, bar, large_kind = (part.strip() for part in kinds.partition("|"))
+    return Parameter(line, name, parse_phrase(line, kind),
+                     [parse_phrase(line, condition) for condition in conditions],
+                     parse_phrase(line, large_kind) if bar else None)
 
 
 def parse_function(head: Line, body: list[Line]) -> Function:
@@ -191,9 +206,26 @@ def parse_function(head: Line, body: list[Line]) -> Function:
         elif word in function.parameters:
             raise line.error(f"{name} has two parameters called '{word}'")
         else:
-            kind, *conditions = (parse_phrase(line, part) for part in re.split(r"\s+if\s+", rest))
-            function.parameters[word] = Parameter(line, word, kind, conditions)
+            function.parameters[word] = parse_parameter(line)
     return function
+
+
+def widen(table: Table, parameter: Parameter) -> Parameter:
+    if parameter.large_kind:
+        return replace(parameter, kind=parameter.large_kind)
+    kind = table.kinds.get(parameter.kind.name)
+    if kind is None or "large" not in kind.fields:
+        return parameter
+    return replace(parameter, kind=replace(parameter.kind, name=kind.fields["large"][0]))
+
+
+def forms(table: Table, function: Function) -> Iterator[Function]:
+    """The function of a row, and its large-count form if it has one."""
+    yield function
+    if function.large:
+        parameters = {name: widen(table, p) for name, p in function.parameters.items()}
+        yield replace(function, name=f"{function.name}_c", work=function.large_work,
+                      parameters=parameters)
 
 
 def read_chapter(table: Table, path: Path) -> None:
@@ -202,10 +234,10 @@ def read_chapter(table: Table, path: Path) -> None:
         if word in ("uses", "binds") and rest and not body:
             (table.headers if word == "uses" else table.binders).append(rest)
             continue
-        function = parse_function(head, body)
-        if earlier := table.functions.get(function.name):
-            raise head.error(f"{function.name} is already at {earlier.line.place}")
-        table.functions[function.name] = function
+        for function in forms(table, parse_function(head, body)):
+            if earlier := table.functions.get(function.name):
+                raise head.error(f"{function.name} is already at {earlier.line.place}")
+            table.functions[function.name] = function
 
 
 def read_table(kinds: Path, chapters: list[Path]) -> Table:
