@@ -26,6 +26,12 @@ void api_comm_group(const struct comm *comm, struct group **group)
     *group = comm->group;
 }
 
+void api_comm_remote_group(const struct comm *comm, struct group **group)
+{
+    object_hold(&comm->remote_group->object);
+    *group = comm->remote_group;
+}
+
 void api_comm_get_name(const struct comm *comm, char *name, int *length)
 {
     *length = (int)(stpcpy(name, comm->name) - name);

@@ -31,6 +31,12 @@ static inline void api_comm_test_inter(const struct comm *comm, bool *is_inter)
     *is_inter = comm->channel.is_inter;
 }
 
+static inline void api_comm_remote_size(const struct comm *comm, int *size)
+{
+    *size = comm->channel.remote.size;
+}
+
+void api_comm_remote_group(const struct comm *comm, struct group **group);
 void api_comm_group(const struct comm *comm, struct group **group);
 void api_comm_get_name(const struct comm *comm, char *name, int *length);
 

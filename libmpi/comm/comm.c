@@ -6,6 +6,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/comm/topology.h"
 #include "tracing/trace.h"
 
 static struct comm world = {.channel.object.references = 1};
@@ -20,11 +21,15 @@ static const char *const assertion_keys[] = {
     "mpi_assert_allow_overtaking",
 };
 
-static int open_comm(struct comm *comm, struct group *group, uint64_t context)
+static int open_comm(struct comm *comm, struct group *group, struct group *remote, uint64_t context)
 {
-    TRY(channel_open(&comm->channel, context, group->rank, &group->map, NULL));
+    TRY(channel_open(&comm->channel, context, group->rank, &group->map,
+                     remote ? &remote->map : NULL));
     object_hold(&group->object);
     comm->group = group;
+    if (remote)
+        object_hold(&remote->object);
+    comm->remote_group = remote;
     return 0;
 }
 
@@ -41,7 +46,7 @@ static int open_predefined(struct comm *comm, struct rank_map map, uint64_t cont
 {
     struct group *group;
     TRY(group_from_map(&map, &group));
-    int error = open_comm(comm, group, context);
+    int error = open_comm(comm, group, NULL, context);
     object_release(&group->object);
     if (!error)
         comm_set_name(comm, name);
@@ -73,18 +78,25 @@ static void destroy(struct object *object)
 {
     struct comm *comm = container_of(object, struct comm, channel.object);
     close_comm(comm);
+    if (comm->remote_group)
+        object_release(&comm->remote_group->object);
+    if (comm->channel.local_channel)
+        object_release(&comm->channel.local_channel->object);
+    if (comm->topology)
+        object_release(&comm->topology->object);
     if (comm->errhandler)
         object_release(comm->errhandler);
     free(comm);
 }
 
-int comm_new(struct comm *parent, struct group *group, uint64_t context, struct comm **result)
+static int make(struct comm *parent, struct group *group, struct group *remote, uint64_t context,
+                struct comm **result)
 {
     struct comm *comm = calloc(1, sizeof *comm);
     if (!comm)
         return error_no_memory("a communicator");
     object_init(&comm->channel.object, destroy);
-    int error = open_comm(comm, group, context);
+    int error = open_comm(comm, group, remote, context);
     if (error) {
         free(comm);
         return error;
@@ -93,6 +105,40 @@ int comm_new(struct comm *parent, struct group *group, uint64_t context, struct 
     if (comm->errhandler)
         object_hold(comm->errhandler);
     *result = comm;
+    return 0;
+}
+
+int comm_new(struct comm *parent, struct group *group, uint64_t context, struct comm **result)
+{
+    return make(parent, group, NULL, context, result);
+}
+
+int comm_new_inter(struct comm *parent, struct group *group, struct group *remote, uint64_t context,
+                   struct comm **result)
+{
+    struct comm *local;
+    TRY(make(parent, group, NULL, channel_local_context(context), &local));
+    int error = make(parent, group, remote, context, result);
+    if (error)
+        object_release(&local->channel.object);
+    else
+        (*result)->channel.local_channel = &local->channel;
+    return error;
+}
+
+int comm_expect_intra(const char *label, const struct comm *comm)
+{
+    if (comm->remote_group)
+        return error_new(ERR_COMM, "%s is an intercommunicator, but must be an intracommunicator",
+                         label);
+    return 0;
+}
+
+int comm_expect_inter(const char *label, const struct comm *comm)
+{
+    if (!comm->remote_group)
+        return error_new(ERR_COMM, "%s is an intracommunicator, but must be an intercommunicator",
+                         label);
     return 0;
 }
 
@@ -108,6 +154,11 @@ int comm_prepare_free(struct comm *comm)
 int comm_compare(struct comm *first, struct comm *second, int *comparison)
 {
     TRY(group_compare(first->group, second->group, comparison));
+    int remote = first->remote_group || second->remote_group ? COMPARE_UNEQUAL : COMPARE_IDENTICAL;
+    if (first->remote_group && second->remote_group)
+        TRY(group_compare(first->remote_group, second->remote_group, &remote));
+    if (remote > *comparison)
+        *comparison = remote;
     if (*comparison == COMPARE_IDENTICAL && first != second)
         *comparison = COMPARE_CONGRUENT;
     return 0;

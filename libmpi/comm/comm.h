@@ -13,7 +13,9 @@ struct comm {
     struct channel channel;
     /* Held, and inherited by derived communicators. NULL means fatal. Opaque to the core. */
     struct object *errhandler;
-    struct group *group; /* held; owns the table of channel.local */
+    struct group *group;        /* held; owns the table of channel.local */
+    struct group *remote_group; /* held; NULL unless it is an intercommunicator */
+    struct topology *topology;  /* held; may be NULL */
     struct attributes attributes;
     unsigned assertions; /* the mpi_assert_ hints that are true, a bit each */
     char name[COMM_NAME_SIZE];
@@ -35,6 +37,13 @@ static inline struct comm *comm_of(struct channel *channel)
 
 /* For those who make communicators: a child of `parent`, on a group that has this process. */
 int comm_new(struct comm *parent, struct group *group, uint64_t context, struct comm **result);
+/* The same for an intercommunicator, both of whose groups use the one new context. */
+int comm_new_inter(struct comm *parent, struct group *group, struct group *remote, uint64_t context,
+                   struct comm **result);
+
+/* For calls that take only one kind. `label` names the argument. */
+int comm_expect_intra(const char *label, const struct comm *comm);
+int comm_expect_inter(const char *label, const struct comm *comm);
 
 /* Runs the attributes' delete callbacks, which can refuse. The caller then drops its reference. */
 int comm_prepare_free(struct comm *comm);

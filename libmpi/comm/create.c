@@ -1,21 +1,34 @@
 #include "libmpi/comm/create.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/msg/message.h"
-#include "tracing/trace.h"
+#include "libmpi/comm/inter.h"
+#include "libmpi/comm/parley.h"
+#include "libmpi/comm/topology.h"
+
+int comm_twin(struct comm *parent, struct comm **result)
+{
+    uint64_t context;
+    if (parent->remote_group) {
+        TRY(intercomm_agree_on_context(parent, &context));
+        return comm_new_inter(parent, parent->group, parent->remote_group, context, result);
+    }
+    context = parent->channel.rank == 0 ? channel_new_context() : 0;
+    TRY(coll_bcast(&context, 1, type_int64, 0, &parent->channel));
+    return comm_new(parent, parent->group, context, result);
+}
 
 int comm_dup_with_info(struct comm *parent, const struct info *info, struct comm **result)
 {
-    uint64_t context = parent->channel.rank == 0 ? channel_new_context() : 0;
-    TRY(coll_bcast(&context, 1, type_int64, 0, &parent->channel));
     struct comm *comm;
-    TRY(comm_new(parent, parent->group, context, &comm));
+    TRY(comm_twin(parent, &comm));
+    comm->topology = parent->topology;
+    if (comm->topology)
+        object_hold(&comm->topology->object);
     comm_set_info(comm, info);
     int error = attributes_copy(&parent->attributes, &parent->channel.object, &comm->attributes,
                                 &comm->channel.object);
@@ -36,15 +49,20 @@ struct offer {
     int color, key;
 };
 
-/* The caller frees the offers, which are in the parent's order. */
+/* The caller frees the offers, which are in the parent's order; the remote group's come last. */
 static int exchange_offers(struct comm *parent, int color, int key, struct offer **offers)
 {
+    struct channel *channel = &parent->channel;
     struct offer own = {channel_new_context(), color, key};
-    *offers = malloc((size_t)parent->group->map.size * sizeof own);
+    int64_t size = channel->local.size, remote_size = channel->is_inter ? channel->remote.size : 0;
+    *offers = malloc((size_t)(size + remote_size) * sizeof own);
     if (!*offers)
         return error_no_memory("making a communicator");
     int error = coll_allgather(&own, sizeof own, type_byte, *offers, sizeof own, type_byte,
-                               &parent->channel);
+                               channel->is_inter ? channel->local_channel : channel);
+    if (!error && channel->is_inter)
+        error = parley_across(channel, *offers, size * (int64_t)sizeof own, *offers + size,
+                              remote_size * (int64_t)sizeof own);
     if (error)
         free(*offers);
     return error;
@@ -59,24 +77,47 @@ static int by_key_then_rank(const void *first_rank, const void *second_rank, voi
     return first - second;
 }
 
-static int join_color(struct comm *parent, struct offer *offers, int color, struct comm **result)
+/* Those of `all` who offered this color, and the context of the first of them if there is one. */
+static int select_color(struct group *all, struct offer *offers, int color, struct group **group,
+                        uint64_t *context)
 {
-    int *ranks = calloc((size_t)parent->group->map.size, sizeof *ranks);
+    int *ranks = calloc((size_t)all->map.size, sizeof *ranks);
     if (!ranks)
         return error_no_memory("making a communicator");
     int count = 0;
-    for (int rank = 0; rank < parent->group->map.size; rank++)
+    for (int rank = 0; rank < all->map.size; rank++)
         if (offers[rank].color == color)
             ranks[count++] = rank;
     qsort_r(ranks, (size_t)count, sizeof *ranks, by_key_then_rank, offers);
-
-    struct group *group;
-    int error = group_include(parent->group, count, ranks, &group);
-    if (!error) {
-        error = comm_new(parent, group, offers[ranks[0]].context, result);
-        object_release(&group->object);
-    }
+    *context = offers[ranks[0]].context;
+    int error = group_include(all, count, ranks, group);
     free(ranks);
+    return error;
+}
+
+/* A color that the remote group lacks gives no communicator. */
+static int join_across(struct comm *parent, struct offer *remote_offers, int color,
+                       struct group *group, uint64_t context, struct comm **result)
+{
+    struct group *remote;
+    uint64_t theirs;
+    TRY(select_color(parent->remote_group, remote_offers, color, &remote, &theirs));
+    int error = 0;
+    if (remote->map.size > 0)
+        error = comm_new_inter(parent, group, remote, parley_choose(context, theirs), result);
+    object_release(&remote->object);
+    return error;
+}
+
+static int join_color(struct comm *parent, struct offer *offers, int color, struct comm **result)
+{
+    struct group *group;
+    uint64_t context;
+    TRY(select_color(parent->group, offers, color, &group, &context));
+    int error = parent->remote_group ? join_across(parent, offers + parent->group->map.size, color,
+                                                   group, context, result)
+                                     : comm_new(parent, group, context, result);
+    object_release(&group->object);
     return error;
 }
 
@@ -162,6 +203,8 @@ int comm_create(struct comm *parent, struct group *group, struct comm **result)
 {
     *result = NULL;
     TRY(check_subgroup(parent, group));
+    if (parent->remote_group)
+        return comm_split(parent, group->rank == UNDEFINED ? UNDEFINED : 0, group->rank, result);
     TRY(group_prepare_search(group));
     int first = group->rank == UNDEFINED ? UNDEFINED : parent_rank_of(parent, group, 0);
     struct offer *offers;
@@ -173,47 +216,23 @@ int comm_create(struct comm *parent, struct group *group, struct comm **result)
     return error;
 }
 
-/* `request` is NULL if the operation was over at once. */
-static int await(struct request *request)
-{
-    if (!request)
-        return 0;
-    request_wait(&request, 1, WAIT_FOR_ALL);
-    int error = request->status.error;
-    request_retire(request);
-    return error;
-}
-
-/*
- * Passes the context down a binomial tree of the group's members. It travels on the parent's
- * collective lane, out of the application's reach, but is not counted as a collective.
- */
+/* Passes the context down a binomial tree of the group's members. */
 static int spread_context(struct comm *parent, const struct group *group, int tag,
                           uint64_t *context)
 {
-    struct request *request;
+    struct partner partner = {.channel = &parent->channel, .tag = tag};
     int64_t distance = 1;
     while (distance <= group->rank)
         distance *= 2;
     if (group->rank > 0) {
-        int source = parent_rank_of(parent, group, (int)(group->rank - distance / 2));
-        TRY(message_collective_receive(context, 1, type_int64, source, tag, &parent->channel,
-                                       trace_site(), &request));
-        TRY(await(request));
+        partner.rank = parent_rank_of(parent, group, (int)(group->rank - distance / 2));
+        TRY(parley_receive(partner, context, sizeof *context));
     }
     for (; group->rank + distance < group->map.size; distance *= 2) {
-        int destination = parent_rank_of(parent, group, (int)(group->rank + distance));
-        TRY(message_collective_send(context, 1, type_int64, destination, tag, &parent->channel,
-                                    trace_site(), &request));
-        TRY(await(request));
+        partner.rank = parent_rank_of(parent, group, (int)(group->rank + distance));
+        TRY(parley_send(partner, context, sizeof *context));
     }
     return 0;
-}
-
-/* Collectives count their tags up from 1. Negative tags are one too few, since one is TAG_ANY. */
-static int lane_tag(int tag)
-{
-    return tag == TAG_LIMIT ? 0 : INT_MIN + tag;
 }
 
 int comm_create_group(struct comm *parent, struct group *group, int tag, struct comm **result)
@@ -223,6 +242,6 @@ int comm_create_group(struct comm *parent, struct group *group, int tag, struct 
     if (group->rank == UNDEFINED)
         return 0;
     uint64_t context = group->rank == 0 ? channel_new_context() : 0;
-    TRY(spread_context(parent, group, lane_tag(tag), &context));
+    TRY(spread_context(parent, group, tag, &context));
     return comm_new(parent, group, context, result);
 }

@@ -20,7 +20,9 @@ enum split_type {
 
 /* Each of these is one collective on the parent. `info` may be NULL. */
 
-/* Copies the attributes, but not the hints. */
+/* Has the parent's groups and error handler, and nothing else of it. */
+int comm_twin(struct comm *parent, struct comm **result);
+/* Also has its attributes and topology, but not its hints. */
 int comm_dup(struct comm *parent, struct comm **result);
 int comm_dup_with_info(struct comm *parent, const struct info *info, struct comm **result);
 /* `color` and `type` may be UNDEFINED. */

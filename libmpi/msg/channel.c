@@ -4,13 +4,16 @@
 #include "libmpi/boot/boot.h"
 #include "libmpi/msg/match.h"
 
-/* A context is a count, the rank that made it, and the lane. It stays positive as an int64. */
+/*
+ * A context is a count, the rank that made it, whether it is a local channel's, and the lane. It
+ * stays positive as an int64.
+ */
 enum { RANK_BITS = 24 };
 
 uint64_t channel_new_context(void)
 {
     static uint64_t made;
-    return (++made << RANK_BITS | (uint64_t)boot.rank) * LANE_COUNT;
+    return (++made << RANK_BITS | (uint64_t)boot.rank) * 2 * LANE_COUNT;
 }
 
 int channel_open(struct channel *channel, uint64_t context, int rank, const struct rank_map *local,

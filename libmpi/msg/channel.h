@@ -20,6 +20,8 @@ struct channel {
     bool is_inter;
     struct rank_map local;
     struct rank_map remote; /* whom ranks address; equal to `local` unless is_inter */
+    /* Held. For an intercommunicator, a private channel over its local group; otherwise NULL. */
+    struct channel *local_channel;
     struct board_communicator
         *ledger; /* holds the count of collectives, even if not on the board */
     struct match_queues *queues[LANE_COUNT];
@@ -28,9 +30,15 @@ struct channel {
 /* A context that no process of the job has made or will make. The members must all use one. */
 uint64_t channel_new_context(void);
 
+/* Comes with each new context, for an intercommunicator's local_channel. */
+static inline uint64_t channel_local_context(uint64_t context)
+{
+    return context + LANE_COUNT;
+}
+
 /*
- * Sets every member but `object`. `remote` is NULL for an intracommunicator. The maps' tables must
- * outlive the channel. Messages may arrive for the context before it is open.
+ * Sets every member but `object` and `local_channel`. `remote` is NULL for an intracommunicator.
+ * The maps' tables must outlive the channel. Messages may arrive for the context before it is open.
  */
 int channel_open(struct channel *channel, uint64_t context, int rank, const struct rank_map *local,
                  const struct rank_map *remote);

@@ -1,0 +1,11 @@
+/* Groups as they travel between processes. Every group that does goes through these two. */
+#ifndef COMM_GROUP_WIRE_H
+#define COMM_GROUP_WIRE_H
+
+#include "libmpi/comm/group.h"
+
+/* The caller frees the bytes. They may be passed on: any process of the job can decode them. */
+int group_encode(const struct group *group, void **bytes, int64_t *size);
+int group_decode(const void *bytes, int64_t size, struct group **result);
+
+#endif

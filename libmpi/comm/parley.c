@@ -1,0 +1,67 @@
+#include "libmpi/comm/parley.h"
+
+#include <limits.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/msg/message.h"
+#include "tracing/trace.h"
+
+/* Collectives count their tags up from 1. Negative tags are one too few, since one is TAG_ANY. */
+static int lane_tag(int tag)
+{
+    return tag == TAG_LIMIT ? 0 : INT_MIN + tag;
+}
+
+/* `request` is NULL if the operation was over at once. */
+static int await(struct request *request)
+{
+    if (!request)
+        return 0;
+    request_wait(&request, 1, WAIT_FOR_ALL);
+    int error = request->status.error;
+    request_retire(request);
+    return error;
+}
+
+static int begin_send(struct partner partner, const void *bytes, int64_t size,
+                      struct request **request)
+{
+    return message_collective_send(bytes, size, type_byte, partner.rank, lane_tag(partner.tag),
+                                   partner.channel, trace_site(), request);
+}
+
+int parley_send(struct partner partner, const void *bytes, int64_t size)
+{
+    struct request *request;
+    TRY(begin_send(partner, bytes, size, &request));
+    return await(request);
+}
+
+int parley_receive(struct partner partner, void *bytes, int64_t size)
+{
+    struct request *request;
+    TRY(message_collective_receive(bytes, size, type_byte, partner.rank, lane_tag(partner.tag),
+                                   partner.channel, trace_site(), &request));
+    return await(request);
+}
+
+int parley_swap(struct channel *local, int leader, struct partner other_leader, const void *own,
+                int64_t own_size, void *theirs, int64_t their_size)
+{
+    if (local->rank == leader) {
+        struct request *send;
+        TRY(begin_send(other_leader, own, own_size, &send));
+        int error = parley_receive(other_leader, theirs, their_size);
+        TRY(await(send));
+        TRY(error);
+    }
+    return coll_bcast(theirs, their_size, type_byte, leader, local);
+}
+
+int parley_across(struct channel *inter, const void *own, int64_t own_size, void *theirs,
+                  int64_t their_size)
+{
+    return parley_swap(inter->local_channel, 0, (struct partner){.channel = inter}, own, own_size,
+                       theirs, their_size);
+}

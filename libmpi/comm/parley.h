@@ -1,0 +1,36 @@
+/*
+ * The messages by which processes agree on a new communicator. They travel on a collective lane,
+ * out of the application's reach, but are not counted as collectives.
+ */
+#ifndef COMM_PARLEY_H
+#define COMM_PARLEY_H
+
+#include "libmpi/msg/channel.h"
+
+/* Whom to talk to. The tag is any of the application's, and matches no collective's. */
+struct partner {
+    struct channel *channel;
+    int rank, tag;
+};
+
+int parley_send(struct partner partner, const void *bytes, int64_t size);
+int parley_receive(struct partner partner, void *bytes, int64_t size);
+
+/*
+ * Two groups tell each other something. The leader of `local` swaps it with `other_leader`, and
+ * broadcasts what it got. `own` and `other_leader` matter only at the leader.
+ */
+int parley_swap(struct channel *local, int leader, struct partner other_leader, const void *own,
+                int64_t own_size, void *theirs, int64_t their_size);
+
+/* The same between the two groups of an intercommunicator, whose leaders are their ranks 0. */
+int parley_across(struct channel *inter, const void *own, int64_t own_size, void *theirs,
+                  int64_t their_size);
+
+/* Of two groups' proposals, the one that both take. */
+static inline uint64_t parley_choose(uint64_t own_context, uint64_t their_context)
+{
+    return own_context > their_context ? own_context : their_context;
+}
+
+#endif
