@@ -20,6 +20,9 @@ enum combiner {
     COMBINER_STRUCT = 12,
     COMBINER_SUBARRAY = 13,
     COMBINER_DARRAY = 14,
+    COMBINER_F90_REAL = 15,
+    COMBINER_F90_COMPLEX = 16,
+    COMBINER_F90_INTEGER = 17,
     COMBINER_RESIZED = 18,
     COMBINER_HINDEXED_BLOCK = 19,
 };
@@ -27,6 +30,7 @@ enum combiner {
 /* A constructor's arguments, in the order in which MPI_Type_get_contents returns them. */
 struct type_recipe {
     enum combiner combiner;
+    bool large; /* given to a large-count constructor, and so returned as large counts */
     int64_t integer_count, address_count, type_count;
     int64_t *integers, *addresses;
     struct datatype **types; /* each is held */

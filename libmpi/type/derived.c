@@ -6,6 +6,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/type/array.h"
+#include "libmpi/type/fortran_kinds.h"
 
 int type_recipe_allocate(struct type_recipe *recipe)
 {
@@ -147,6 +148,10 @@ static int build_map(struct datatype *type)
         return build_subarray(type);
     case COMBINER_DARRAY:
         return build_darray(type);
+    case COMBINER_F90_REAL:
+    case COMBINER_F90_COMPLEX:
+    case COMBINER_F90_INTEGER:
+        return build_fortran_kind(type);
     default:
         return build_blocks(type);
     }

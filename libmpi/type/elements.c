@@ -3,7 +3,7 @@
 
 #include "libmpi/base/constants.h"
 #include "libmpi/base/error.h"
-#include "libmpi/type/datatype.h"
+#include "libmpi/type/fortran_kinds.h"
 
 enum unit { BYTES, ELEMENTS };
 
@@ -22,7 +22,7 @@ static int64_t convert_part(const struct datatype *type, int64_t amount, enum un
     int64_t converted = 0;
     while (amount > 0) {
         const struct type_recipe *recipe = &type->recipe;
-        if (!recipe->types)
+        if (!recipe->types || type_is_fortran_kind(type))
             return UNDEFINED;
 
         struct datatype *const *member = recipe->types;

@@ -12,6 +12,10 @@ _Static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the ABI fixes th
         .displacement = (at), .count = 1, .size = (bytes), .start = (before)                       \
     }
 
+/* In external32 these three have half their native size, and every other has its own. */
+#define IS_HALVED(id) ((id) == TYPE_WCHAR || (id) == TYPE_LONG || (id) == TYPE_UNSIGNED_LONG)
+#define EXTERNAL_SIZE(id, c_type) (sizeof(c_type) >> IS_HALVED(id))
+
 #define BASIC_AS(id, text, c_type, how)                                                            \
     [id] = {                                                                                       \
         NAMED(text),                                                                               \
@@ -24,6 +28,7 @@ _Static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the ABI fixes th
         .map = {.shape = RUN(0, sizeof(c_type), 0),                                                \
                 .data = {true, 0, sizeof(c_type)},                                                 \
                 .size = sizeof(c_type),                                                            \
+                .external_size = EXTERNAL_SIZE(id, c_type),                                        \
                 .basic_count = 1,                                                                  \
                 .alignment = _Alignof(c_type),                                                     \
                 .element = &predefined_types[id]},                                                 \
@@ -64,6 +69,7 @@ static const struct segment short_int_parts[] = {
                           .flat = TYPE_##id == TYPE_SHORT_INT},                                    \
                 .data = {true, 0, PAIR_END(a, b)},                                                 \
                 .size = PAIR_SIZE(a, b),                                                           \
+                .external_size = EXTERNAL_SIZE(TYPE_##first, a) + sizeof(b),                       \
                 .basic_count = 2,                                                                  \
                 .alignment = _Alignof(PAIR_STRUCT(a, b)),                                          \
                 .element = &predefined_types[TYPE_##id]},                                          \

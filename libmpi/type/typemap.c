@@ -31,6 +31,7 @@ void typemap_repeat(struct typemap *map, const struct segment *shape, int64_t co
     int64_t last = typemap_multiply(map, count - 1, stride);
     move_ends(map, min64(last, 0), max64(last, 0));
     map->size = typemap_multiply(map, map->size, count);
+    map->external_size = typemap_multiply(map, map->external_size, count);
     map->basic_count = typemap_multiply(map, map->basic_count, count);
     if (!map->overflowed)
         map->shape = segment_repeat(shape, count, stride);
@@ -52,6 +53,7 @@ void typemap_append(struct typemap *map, const struct typemap *next)
     map->lower_markers = span_union(map->lower_markers, next->lower_markers);
     map->upper_markers = span_union(map->upper_markers, next->upper_markers);
     map->size = typemap_add(map, map->size, next->size);
+    map->external_size = typemap_add(map, map->external_size, next->external_size);
     map->basic_count = typemap_add(map, map->basic_count, next->basic_count);
     map->alignment = max64(map->alignment, next->alignment);
     map->overflowed |= next->overflowed;

@@ -20,6 +20,7 @@ struct typemap {
     struct segment shape;
     struct span data, lower_markers, upper_markers;
     int64_t size;
+    int64_t external_size;          /* in external32 */
     int64_t basic_count;            /* a pair type counts as two */
     int64_t alignment;              /* the strictest in the data */
     const struct datatype *element; /* the predefined type of all the data, if there is one */

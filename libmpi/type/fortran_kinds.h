@@ -1,0 +1,16 @@
+/* The datatypes of Fortran's SELECTED_REAL_KIND and SELECTED_INT_KIND, as gfortran chooses them. */
+#ifndef TYPE_FORTRAN_KINDS_H
+#define TYPE_FORTRAN_KINDS_H
+
+#include "libmpi/type/datatype.h"
+
+static inline bool type_is_fortran_kind(const struct datatype *type)
+{
+    enum combiner combiner = type->recipe.combiner;
+    return combiner >= COMBINER_F90_REAL && combiner <= COMBINER_F90_INTEGER;
+}
+
+/* Fills in the map of a type whose recipe holds the precision and range, or the range alone. */
+int build_fortran_kind(struct datatype *type);
+
+#endif

@@ -1,0 +1,117 @@
+/* Lays a type out as in a file, by building it again from basic types of the file's sizes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/type/derived.h"
+#include "libmpi/type/external.h"
+
+/* A copy of a type's recipe that waits for its older types. A list, as types nest to any depth. */
+struct pending {
+    const struct type_recipe *original;
+    struct type_recipe copy;
+    int64_t filled;
+    struct pending *outer;
+};
+
+static bool is_leaf(const struct datatype *type)
+{
+    return type->recipe.type_count == 0 && type->recipe.combiner != COMBINER_STRUCT;
+}
+
+static int lay_out_leaf(struct datatype *type, basic_measure *measure, void *data,
+                        struct datatype **laid_out)
+{
+    if (type->size == 0) { /* MPI_LB or MPI_UB */
+        object_hold(&type->object);
+        *laid_out = type;
+        return 0;
+    }
+    bool is_pair = type->map.basic_count == 2;
+    int64_t bytes, index_bytes = 0;
+    TRY(measure(is_pair ? type->recipe.types[0] : type, data, &bytes));
+    if (is_pair)
+        TRY(measure(type->recipe.types[1], data, &index_bytes));
+
+    struct type_recipe run = {.combiner = COMBINER_CONTIGUOUS, .integer_count = 1, .type_count = 1};
+    TRY(type_recipe_allocate(&run));
+    run.integers[0] = bytes + index_bytes;
+    run.types[0] = type_byte;
+    return type_create(&run, laid_out);
+}
+
+static int begin(struct pending **top, const struct type_recipe *original)
+{
+    struct type_recipe copy = *original;
+    TRY(type_recipe_allocate(&copy));
+    struct pending *pending = malloc(sizeof *pending);
+    if (!pending) {
+        type_recipe_discard(&copy);
+        return error_no_memory("a datatype");
+    }
+    memcpy(copy.integers, original->integers,
+           (copy.integer_count + copy.address_count) * sizeof *copy.integers);
+    *pending = (struct pending){.original = original, .copy = copy, .outer = *top};
+    *top = pending;
+    return 0;
+}
+
+static void abandon(struct pending **top)
+{
+    struct pending *pending = *top;
+    for (int64_t index = 0; index < pending->filled; index++)
+        object_release(&pending->copy.types[index]->object);
+    type_recipe_discard(&pending->copy);
+    *top = pending->outer;
+    free(pending);
+}
+
+/* The new type gets a recipe of its own, so that the pending one is let go of in only one way. */
+static int finish(struct pending **top, struct datatype **laid_out)
+{
+    const struct type_recipe *filled = &(*top)->copy;
+    struct type_recipe recipe = *filled;
+    TRY(type_recipe_allocate(&recipe));
+    memcpy(recipe.integers, filled->integers,
+           (recipe.integer_count + recipe.address_count) * sizeof *recipe.integers);
+    for (int64_t index = 0; index < recipe.type_count; index++)
+        recipe.types[index] = filled->types[index];
+    TRY(type_create(&recipe, laid_out));
+    abandon(top);
+    return 0;
+}
+
+static int lay_out(struct pending **top, struct datatype *type, basic_measure *measure, void *data,
+                   struct datatype **laid_out)
+{
+    if (is_leaf(type))
+        return lay_out_leaf(type, measure, data, laid_out);
+    TRY(begin(top, &type->recipe));
+    while (*top) {
+        struct datatype *made;
+        if ((*top)->filled == (*top)->copy.type_count) {
+            TRY(finish(top, &made));
+        } else {
+            struct datatype *old = (*top)->original->types[(*top)->filled];
+            if (!is_leaf(old)) {
+                TRY(begin(top, &old->recipe));
+                continue;
+            }
+            TRY(lay_out_leaf(old, measure, data, &made));
+        }
+        *(*top ? &(*top)->copy.types[(*top)->filled++] : laid_out) = made;
+    }
+    return 0;
+}
+
+int type_in_representation(struct datatype *type, basic_measure *measure, void *data,
+                           struct datatype **laid_out)
+{
+    struct pending *top = NULL;
+    int error = lay_out(&top, type, measure, data, laid_out);
+    while (top)
+        abandon(&top);
+    if (!error)
+        (*laid_out)->committed = true;
+    return error;
+}
