@@ -72,7 +72,7 @@ def test_prototypes_and_callback_types_are_mpichs(box, mpich_include):
     callbacks = re.findall(r"^typedef \w+ MPI_\w+\([^;]*;", HEADER, re.M)
     prototypes = re.findall(r"^\w+ P?MPI_\w+\([^;]*;", HEADER, re.M)
     assert callbacks and len(prototypes) == 2 * len(FUNCTIONS)
-    undefine = [f"#undef {name}" for name in FUNCTIONS]
+    undefine = [f"#undef {prefix}{name}" for name in FUNCTIONS for prefix in ("", "P")]
     (box.folder / "again.c").write_text(
         "\n".join(["#include <mpi.h>", *undefine, *callbacks, *prototypes]))
     box.run("cc", "-std=c11", "-fsyntax-only", f"-I{mpich_include}", "again.c")

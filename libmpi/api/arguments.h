@@ -93,6 +93,13 @@ static ALWAYS_INLINE int check_committed(const char *label, const struct datatyp
                      type->object.handle);
 }
 
+/* As in MPICH, an empty buffer needs no datatype. One that has no data suits every operation. */
+static ALWAYS_INLINE void excuse_null_datatype(int64_t count, MPI_Datatype *datatype)
+{
+    if (unlikely(*datatype == MPI_DATATYPE_NULL) && count == 0)
+        *datatype = MPI_LB;
+}
+
 /* Decides about a buffer that is NULL or MPI_IN_PLACE, or whose size overflows. */
 COLD int check_unusual_buffer(const char *label, const void *base, int64_t count,
                               const struct datatype *type);

@@ -4,6 +4,7 @@
 
 #include "libmpi/api/handle.h"
 #include "libmpi/api/keyval.h"
+#include "libmpi/type/fortran_kinds.h"
 #include "libmpi/type/predefined.h"
 
 _Static_assert(MPI_MAX_OBJECT_NAME == TYPE_NAME_SIZE, "names are copied whole");
@@ -94,6 +95,11 @@ void api_type_commit(struct datatype *type)
  */
 int api_type_free(struct datatype *type)
 {
+    if (type_is_fortran_kind(type))
+        return error_new(
+            ERR_TYPE,
+            "datatype is %#x, one of Fortran's kinds, which is predefined and cannot be freed",
+            type->object.handle);
     if (handle_dynamic_slot(HANDLE_DATATYPE, type->object.handle)->uses > 1)
         return 0;
     return attributes_delete_all(&type->attributes, &type->object);
@@ -129,6 +135,18 @@ void api_type_lower_bound(const struct datatype *type, int64_t *bound)
 void api_type_upper_bound(const struct datatype *type, int64_t *bound)
 {
     *bound = type->lower_bound + type->extent;
+}
+
+/* The standard leaves it to the library which pairs exist beyond those that have names. */
+void api_type_get_value_index(const struct datatype *value, const struct datatype *index,
+                              MPI_Datatype *pair)
+{
+    *pair = MPI_DATATYPE_NULL;
+    for (int id = 0; id < PREDEFINED_TYPE_COUNT; id++) {
+        struct datatype *const *members = predefined_types[id].recipe.types;
+        if (members && members[0] == value && members[1] == index)
+            *pair = handles[id];
+    }
 }
 
 int api_type_match_size(int class, int size, MPI_Datatype *type)

@@ -17,6 +17,8 @@ void api_type_get_true_extent(const struct datatype *type, int64_t *lower_bound,
 void api_type_extent(const struct datatype *type, int64_t *extent);
 void api_type_lower_bound(const struct datatype *type, int64_t *bound);
 void api_type_upper_bound(const struct datatype *type, int64_t *bound);
+void api_type_get_value_index(const struct datatype *value, const struct datatype *index,
+                              MPI_Datatype *pair);
 int api_type_match_size(int class, int size, MPI_Datatype *type);
 
 void api_type_set_name(struct datatype *type, const char *name);

@@ -100,7 +100,7 @@ static const struct {
 };
 
 struct added_code {
-    int class;
+    int class;  /* MPI_SUCCESS once it has been removed */
     char *text; /* NULL until it is given one */
 };
 
@@ -111,7 +111,10 @@ int error_last_used_code = MPI_ERR_LASTCODE;
 
 static struct added_code *find_added(int code)
 {
-    return code >= FIRST_ADDED && code <= error_last_used_code ? &added[code - FIRST_ADDED] : NULL;
+    if (code < FIRST_ADDED || code > error_last_used_code)
+        return NULL;
+    struct added_code *own = &added[code - FIRST_ADDED];
+    return own->class == MPI_SUCCESS ? NULL : own;
 }
 
 static bool is_library_code(int code)
@@ -212,5 +215,47 @@ int api_add_error_string(int code, const char *text)
         return error_no_memory("an error string");
     free(own->text);
     own->text = copy;
+    return 0;
+}
+
+/* The numbers at the end are given out again, so that adding and removing need not grow. */
+static int remove_added(const char *label, int code)
+{
+    struct added_code *own = &added[code - FIRST_ADDED];
+    if (own->text)
+        return error_new(ERR_ARG, "%s is %d, whose string must be removed first", label, code);
+    own->class = MPI_SUCCESS;
+    while (error_last_used_code >= FIRST_ADDED && !find_added(error_last_used_code))
+        error_last_used_code--;
+    return 0;
+}
+
+int api_remove_error_class(int class)
+{
+    if (!find_added(class) || error_code_class(class) != class)
+        return error_new(ERR_ARG, "errorclass is %d, but must come from MPI_Add_error_class",
+                         class);
+    for (int code = class + 1; code <= error_last_used_code; code++)
+        if (added[code - FIRST_ADDED].class == class)
+            return error_new(ERR_ARG, "errorclass is %d, whose code %d must be removed first",
+                             class, code);
+    return remove_added("errorclass", class);
+}
+
+int api_remove_error_code(int code)
+{
+    if (!find_added(code) || error_code_class(code) == code)
+        return error_new(ERR_ARG, "errorcode is %d, but must come from MPI_Add_error_code", code);
+    return remove_added("errorcode", code);
+}
+
+int api_remove_error_string(int code)
+{
+    struct added_code *own = find_added(code);
+    if (!own || !own->text)
+        return error_new(ERR_ARG, "errorcode is %d, which has no string from MPI_Add_error_string",
+                         code);
+    free(own->text);
+    own->text = NULL;
     return 0;
 }

@@ -17,5 +17,8 @@ int api_error_string(int code, char *text, int *length);
 int api_add_error_class(int *class);
 int api_add_error_code(int class, int *code);
 int api_add_error_string(int code, const char *text);
+int api_remove_error_class(int class);
+int api_remove_error_code(int code);
+int api_remove_error_string(int code);
 
 #endif

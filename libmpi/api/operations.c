@@ -18,14 +18,19 @@ void bind_operations(void)
 }
 
 /* The application may have freed the datatype while the reduction was under way. */
-static void call_user_function(void (*function)(void), const void *in, void *inout, int64_t count,
-                               struct datatype *type)
+static MPI_Datatype lend_handle(struct datatype *type)
 {
     MPI_Datatype handle;
     object_hold(&type->object);
     if (handle_give(HANDLE_DATATYPE, &type->object, &handle))
         error_fatal("out of memory for the datatype handle that a reduction operation needs");
+    return handle;
+}
 
+static void call_user_function(void (*function)(void), const void *in, void *inout, int64_t count,
+                               struct datatype *type)
+{
+    MPI_Datatype handle = lend_handle(type);
     for (int64_t done = 0; done < count; done += INT_MAX) {
         int length = (int)min64(count - done, INT_MAX);
         MPI_Datatype shown = handle;
@@ -34,6 +39,19 @@ static void call_user_function(void (*function)(void), const void *in, void *ino
                                         (void *)((uintptr_t)inout + offset), &length, &shown);
     }
     handle_free(HANDLE_DATATYPE, &handle);
+}
+
+static void call_large_user_function(void (*function)(void), const void *in, void *inout,
+                                     int64_t count, struct datatype *type)
+{
+    MPI_Datatype handle = lend_handle(type), shown = handle;
+    ((MPI_User_function_c *)function)((void *)in, inout, &count, &shown);
+    handle_free(HANDLE_DATATYPE, &handle);
+}
+
+int api_op_create_large(MPI_User_function_c *function, bool commutative, struct op **op)
+{
+    return op_create(call_large_user_function, (void (*)(void))function, commutative, op);
 }
 
 int api_op_create(MPI_User_function *function, bool commutative, struct op **op)

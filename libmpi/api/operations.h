@@ -8,6 +8,7 @@
 void bind_operations(void);
 
 int api_op_create(MPI_User_function *function, bool commutative, struct op **op);
+int api_op_create_large(MPI_User_function_c *function, bool commutative, struct op **op);
 void api_op_commutative(const struct op *op, bool *commutative);
 int api_reduce_local(const void *in, void *inout, int64_t count, struct datatype *type,
                      const struct op *op);

@@ -1,9 +1,12 @@
 #include "libmpi/api/packing.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "libmpi/api/mpi.h"
 #include "libmpi/base/constants.h"
 #include "libmpi/base/error.h"
+#include "libmpi/type/external.h"
 
 static int check_room(const char *label, const void *packed, int64_t capacity, int64_t position,
                       int64_t length)
@@ -45,5 +48,39 @@ int api_unpack(const void *packed, int64_t capacity, int64_t *position, void *ba
 void api_pack_size(int64_t count, const struct datatype *type, int64_t *size)
 {
     if (__builtin_mul_overflow(count, type->size, size))
+        *size = UNDEFINED;
+}
+
+int check_external32(const char *label, const char *representation)
+{
+    if (strcmp(representation, "external32") == 0)
+        return 0;
+    return error_new((enum error_class)MPI_ERR_UNSUPPORTED_DATAREP,
+                     "%s is \"%.100s\", but must be \"external32\"", label, representation);
+}
+
+int api_pack_external(const void *base, int64_t count, const struct datatype *type, void *packed,
+                      int64_t capacity, int64_t *position)
+{
+    int64_t length = count * external_size(type);
+    TRY(check_room("outbuf", packed, capacity, *position, length));
+    TRY(external_pack(base, count, type, (char *)packed + *position));
+    *position += length;
+    return 0;
+}
+
+int api_unpack_external(const void *packed, int64_t capacity, int64_t *position, void *base,
+                        int64_t count, const struct datatype *type)
+{
+    int64_t length = count * external_size(type), unpacked;
+    TRY(check_room("inbuf", packed, capacity, *position, length));
+    TRY(external_unpack(base, count, type, (const char *)packed + *position, length, &unpacked));
+    *position += length;
+    return 0;
+}
+
+void api_pack_external_size(int64_t count, const struct datatype *type, int64_t *size)
+{
+    if (__builtin_mul_overflow(count, external_size(type), size))
         *size = UNDEFINED;
 }

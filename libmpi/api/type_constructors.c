@@ -8,19 +8,21 @@ _Static_assert(SAME(COMBINER_NAMED) && SAME(COMBINER_DUP) && SAME(COMBINER_CONTI
                    SAME(COMBINER_VECTOR) && SAME(COMBINER_HVECTOR) && SAME(COMBINER_INDEXED) &&
                    SAME(COMBINER_HINDEXED) && SAME(COMBINER_INDEXED_BLOCK) &&
                    SAME(COMBINER_HINDEXED_BLOCK) && SAME(COMBINER_STRUCT) &&
-                   SAME(COMBINER_SUBARRAY) && SAME(COMBINER_DARRAY) && SAME(COMBINER_RESIZED),
+                   SAME(COMBINER_SUBARRAY) && SAME(COMBINER_DARRAY) && SAME(COMBINER_RESIZED) &&
+                   SAME(COMBINER_F90_REAL) && SAME(COMBINER_F90_COMPLEX) &&
+                   SAME(COMBINER_F90_INTEGER),
                "combiners pass unconverted");
 
 /* A constructor's arguments. Its integers are those of all the arrays, one after another. */
 struct arguments {
     struct int_array {
-        const int *values;
-        int length;
+        const int64_t *values;
+        int64_t length;
     } integers[6];
     const MPI_Aint *addresses;
-    int address_count;
+    int64_t address_count;
     struct datatype **types;
-    int type_count;
+    int64_t type_count;
 };
 
 static int create(enum combiner combiner, struct arguments given, struct datatype **type)
@@ -33,12 +35,12 @@ static int create(enum combiner combiner, struct arguments given, struct datatyp
 
     int64_t *next = recipe.integers;
     for (size_t array = 0; array < ARRAY_LENGTH(given.integers); array++) {
-        for (int index = 0; index < given.integers[array].length; index++)
+        for (int64_t index = 0; index < given.integers[array].length; index++)
             *next++ = given.integers[array].values[index];
     }
-    for (int index = 0; index < given.address_count; index++)
+    for (int64_t index = 0; index < given.address_count; index++)
         recipe.addresses[index] = given.addresses[index];
-    for (int index = 0; index < given.type_count; index++)
+    for (int64_t index = 0; index < given.type_count; index++)
         recipe.types[index] = given.types[index];
     return type_create(&recipe, type);
 }
@@ -61,18 +63,19 @@ int api_type_dup(struct datatype *old, struct datatype **type)
     return error;
 }
 
-int api_type_contiguous(int count, struct datatype *old, struct datatype **type)
+int api_type_contiguous(int64_t count, struct datatype *old, struct datatype **type)
 {
     return derive(COMBINER_CONTIGUOUS, (struct arguments){.integers = {{&count, 1}}}, old, type);
 }
 
-int api_type_vector(int count, int length, int stride, struct datatype *old, struct datatype **type)
+int api_type_vector(int64_t count, int64_t length, int64_t stride, struct datatype *old,
+                    struct datatype **type)
 {
     struct arguments given = {.integers = {{&count, 1}, {&length, 1}, {&stride, 1}}};
     return derive(COMBINER_VECTOR, given, old, type);
 }
 
-int api_type_hvector(int count, int length, MPI_Aint stride, struct datatype *old,
+int api_type_hvector(int64_t count, int64_t length, MPI_Aint stride, struct datatype *old,
                      struct datatype **type)
 {
     struct arguments given = {
@@ -80,45 +83,46 @@ int api_type_hvector(int count, int length, MPI_Aint stride, struct datatype *ol
     return derive(COMBINER_HVECTOR, given, old, type);
 }
 
-int api_type_indexed(int count, const int *lengths, const int *places, struct datatype *old,
-                     struct datatype **type)
+int api_type_indexed(int64_t count, const int64_t *lengths, const int64_t *places,
+                     struct datatype *old, struct datatype **type)
 {
     struct arguments given = {.integers = {{&count, 1}, {lengths, count}, {places, count}}};
     return derive(COMBINER_INDEXED, given, old, type);
 }
 
-int api_type_hindexed(int count, const int *lengths, const MPI_Aint *places, struct datatype *old,
-                      struct datatype **type)
+int api_type_hindexed(int64_t count, const int64_t *lengths, const MPI_Aint *places,
+                      struct datatype *old, struct datatype **type)
 {
     struct arguments given = {
         .integers = {{&count, 1}, {lengths, count}}, .addresses = places, .address_count = count};
     return derive(COMBINER_HINDEXED, given, old, type);
 }
 
-int api_type_indexed_block(int count, int length, const int *places, struct datatype *old,
-                           struct datatype **type)
+int api_type_indexed_block(int64_t count, int64_t length, const int64_t *places,
+                           struct datatype *old, struct datatype **type)
 {
     struct arguments given = {.integers = {{&count, 1}, {&length, 1}, {places, count}}};
     return derive(COMBINER_INDEXED_BLOCK, given, old, type);
 }
 
-int api_type_hindexed_block(int count, int length, const MPI_Aint *places, struct datatype *old,
-                            struct datatype **type)
+int api_type_hindexed_block(int64_t count, int64_t length, const MPI_Aint *places,
+                            struct datatype *old, struct datatype **type)
 {
     struct arguments given = {
         .integers = {{&count, 1}, {&length, 1}}, .addresses = places, .address_count = count};
     return derive(COMBINER_HINDEXED_BLOCK, given, old, type);
 }
 
-int api_type_struct(int count, const int *lengths, const MPI_Aint *places,
+int api_type_struct(int64_t count, const int64_t *lengths, const MPI_Aint *places,
                     struct datatype **members, struct datatype **type)
 {
     struct arguments given = {{{&count, 1}, {lengths, count}}, places, count, members, count};
     return create(COMBINER_STRUCT, given, type);
 }
 
-int api_type_subarray(int dimensions, const int *sizes, const int *lengths, const int *starts,
-                      int order, struct datatype *old, struct datatype **type)
+int api_type_subarray(int64_t dimensions, const int64_t *sizes, const int64_t *lengths,
+                      const int64_t *starts, int64_t order, struct datatype *old,
+                      struct datatype **type)
 {
     struct arguments given = {.integers = {{&dimensions, 1},
                                            {sizes, dimensions},
@@ -128,11 +132,11 @@ int api_type_subarray(int dimensions, const int *sizes, const int *lengths, cons
     return derive(COMBINER_SUBARRAY, given, old, type);
 }
 
-int api_type_darray(int size, int rank, int dimensions, const int *sizes, const int *distributions,
-                    const int *arguments, const int *grid, int order, struct datatype *old,
-                    struct datatype **type)
+int api_type_darray(int64_t size, int64_t rank, int64_t dimensions, const int64_t *sizes,
+                    const int64_t *distributions, const int64_t *arguments, const int64_t *grid,
+                    int64_t order, struct datatype *old, struct datatype **type)
 {
-    struct arguments given = {.integers = {{(int[]){size, rank, dimensions}, 3},
+    struct arguments given = {.integers = {{(int64_t[]){size, rank, dimensions}, 3},
                                            {sizes, dimensions},
                                            {distributions, dimensions},
                                            {arguments, dimensions},
@@ -148,51 +152,55 @@ int api_type_resized(struct datatype *old, MPI_Aint lower_bound, MPI_Aint extent
     return derive(COMBINER_RESIZED, given, old, type);
 }
 
-int api_type_get_envelope(const struct datatype *type, int *integers, int *addresses, int *types,
-                          int *combiner)
-{
-    *combiner = (int)type->recipe.combiner;
-    *addresses = (int)type->recipe.address_count;
-    *types = (int)type->recipe.type_count;
-    return narrow("num_integers", type->recipe.integer_count, integers);
-}
+/* These count as predefined, so they last as long as the process. */
+struct fortran_kind {
+    enum combiner combiner;
+    int64_t given[2];
+    MPI_Datatype handle;
+    struct fortran_kind *next;
+};
 
-static int check_room(const char *label, int room, int64_t needed)
+static int give_fortran_kind(struct fortran_kind wanted, MPI_Datatype *handle)
 {
-    if (room >= needed)
-        return 0;
-    return error_new(ERR_ARG, "%s is %d, but must be %" PRId64 " or more", label, room, needed);
-}
-
-/* Gives all of the handles or none. */
-static int give_types(const struct type_recipe *recipe, MPI_Datatype *types)
-{
-    for (int64_t index = 0; index < recipe->type_count; index++) {
-        object_hold(&recipe->types[index]->object);
-        int error = handle_give(HANDLE_DATATYPE, &recipe->types[index]->object, &types[index]);
-        if (error) {
-            while (index-- > 0)
-                handle_free(HANDLE_DATATYPE, &types[index]);
-            return error;
+    static struct fortran_kind *made;
+    for (const struct fortran_kind *kind = made; kind; kind = kind->next) {
+        if (kind->combiner == wanted.combiner && kind->given[0] == wanted.given[0] &&
+            kind->given[1] == wanted.given[1]) {
+            *handle = kind->handle;
+            return 0;
         }
     }
+    int64_t length = wanted.combiner == COMBINER_F90_INTEGER ? 1 : 2;
+    struct datatype *type;
+    TRY(create(wanted.combiner, (struct arguments){.integers = {{wanted.given, length}}}, &type));
+    TRY(handle_give(HANDLE_DATATYPE, &type->object, &wanted.handle));
+    struct fortran_kind *kind = malloc(sizeof *kind);
+    if (!kind) {
+        handle_free(HANDLE_DATATYPE, &wanted.handle);
+        return error_no_memory("a datatype");
+    }
+    *kind = wanted;
+    kind->next = made;
+    made = kind;
+    *handle = kind->handle;
     return 0;
 }
 
-int api_type_get_contents(const struct datatype *type, int max_integers, int max_addresses,
-                          int max_types, int *integers, MPI_Aint *addresses, MPI_Datatype *types)
+int api_type_f90_real(int precision, int range, MPI_Datatype *handle)
 {
-    const struct type_recipe *recipe = &type->recipe;
-    if (type_is_predefined(type))
-        return error_new(ERR_TYPE, "%s is predefined, and only a derived datatype has contents",
-                         type_label(type));
-    TRY(check_room("max_integers", max_integers, recipe->integer_count));
-    TRY(check_room("max_addresses", max_addresses, recipe->address_count));
-    TRY(check_room("max_datatypes", max_types, recipe->type_count));
+    return give_fortran_kind(
+        (struct fortran_kind){.combiner = COMBINER_F90_REAL, .given = {precision, range}}, handle);
+}
 
-    for (int64_t index = 0; index < recipe->integer_count; index++)
-        integers[index] = (int)recipe->integers[index];
-    for (int64_t index = 0; index < recipe->address_count; index++)
-        addresses[index] = recipe->addresses[index];
-    return give_types(recipe, types);
+int api_type_f90_complex(int precision, int range, MPI_Datatype *handle)
+{
+    return give_fortran_kind(
+        (struct fortran_kind){.combiner = COMBINER_F90_COMPLEX, .given = {precision, range}},
+        handle);
+}
+
+int api_type_f90_integer(int range, MPI_Datatype *handle)
+{
+    return give_fortran_kind(
+        (struct fortran_kind){.combiner = COMBINER_F90_INTEGER, .given = {range}}, handle);
 }

@@ -32,8 +32,8 @@ struct type_recipe {
     enum combiner combiner;
     bool large; /* given to a large-count constructor, and so returned as large counts */
     int64_t integer_count, address_count, type_count;
-    int64_t *integers, *addresses;
-    struct datatype **types; /* each is held */
+    int64_t *integers, *addresses; /* in one array, the integers first */
+    struct datatype **types;       /* each is held */
 };
 
 struct datatype {

@@ -115,6 +115,18 @@ class Binding:
             lines += code
         return lines
 
+    def preparations(self) -> list[str]:
+        """Code on parameters as they were given, which a kind that names terms must go without."""
+        lines: list[str] = []
+        for parameter in self.order:
+            kind = self.kind(parameter.line, parameter.kind.name)
+            given = [argument.name for argument in parameter.kind.arguments or ()]
+            if all(name in self.parameters for name in given):
+                values = dict(zip(kind.formals, given), name=parameter.name)
+                lines += [f"{Template(text).safe_substitute(values)};"
+                          for text in kind.fields.get("before", [])]
+        return list(dict.fromkeys(lines))
+
     def work(self) -> str | None:
         work = self.function.work
         if work is None:
@@ -131,6 +143,7 @@ class Binding:
         lines += [f'struct call call = {{.name = "{function.name}"}};', "int error;"]
         lines += attempt(f"call_enter_{function.entry}(&call, __builtin_return_address(0))")
         lines += [f"call.comm = {text};" for text in raises[:1]]
+        lines += self.preparations()
         lines += self.step("check", can_fail=True)
         if work := self.work():
             lines.append(f"{work};" if function.cannot_fail else f"error = {work};")
@@ -155,7 +168,9 @@ class Binding:
         declared = set(re.findall(r"\w+", signature))
         unused = [f"(void){name};" for name in self.parameters if name in declared - used]
         alias = f'__attribute__((weak, alias("P{self.function.name}")))'
-        return "\n".join([f"EXPORT {signature}", "{", *indent(unused + body), "}",
+        macros = [f"#undef {prefix}{self.function.name}" for prefix in ("", "P")
+                  if self.function.returns]
+        return "\n".join([*macros, f"EXPORT {signature}", "{", *indent(unused + body), "}",
                           f"EXPORT {self.signature('')} {alias};", ""])
 
 

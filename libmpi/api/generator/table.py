@@ -8,7 +8,8 @@ from pathlib import Path
 from string import Template
 from typing import Iterator
 
-KIND_FIELDS = {"c", "local", "check", "pass", "after", "result", "cleanup", "raises", "large"}
+KIND_FIELDS = {"c", "large", "local", "before", "check", "pass", "after", "result", "cleanup",
+               "raises"}
 HANDLE_FIELDS = {"type", "object", "table", "null"}
 ENTRIES = {"running", "anytime", "unlocked"}
 
