@@ -4,7 +4,8 @@
 
 #include "libmpi/api/handle.h"
 #include "libmpi/api/mpi.h"
-#include "libmpi/comm/create.h"
+#include "libmpi/comm/split_type.h"
+#include "libmpi/comm/topology.h"
 
 _Static_assert(COMM_NAME_SIZE == MPI_MAX_OBJECT_NAME, "a name fits the caller's array");
 _Static_assert(COMPARE_IDENTICAL == MPI_IDENT && COMPARE_UNEQUAL == MPI_UNEQUAL,
@@ -12,6 +13,9 @@ _Static_assert(COMPARE_IDENTICAL == MPI_IDENT && COMPARE_UNEQUAL == MPI_UNEQUAL,
 _Static_assert(SPLIT_SHARED == MPI_COMM_TYPE_SHARED &&
                    SPLIT_RESOURCE_GUIDED == MPI_COMM_TYPE_RESOURCE_GUIDED,
                "split types need no translation");
+_Static_assert(TOPOLOGY_GRAPH == MPI_GRAPH && TOPOLOGY_CARTESIAN == MPI_CART &&
+                   TOPOLOGY_DISTRIBUTED_GRAPH == MPI_DIST_GRAPH,
+               "kinds of topology need no translation");
 
 void api_bind_communicators(void)
 {

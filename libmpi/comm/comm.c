@@ -126,6 +126,33 @@ int comm_new_inter(struct comm *parent, struct group *group, struct group *remot
     return error;
 }
 
+int comm_new_like(struct comm *parent, uint64_t context, struct comm **result)
+{
+    if (parent->remote_group)
+        return comm_new_inter(parent, parent->group, parent->remote_group, context, result);
+    return comm_new(parent, parent->group, context, result);
+}
+
+static int reopen(struct comm *comm, uint64_t context)
+{
+    struct channel old = comm->channel, moved = old;
+    if (context == old.context)
+        return 0;
+    TRY(channel_open(&moved, context, old.rank, &old.local, old.is_inter ? &old.remote : NULL));
+    moved.ledger->created_site = old.ledger->created_site;
+    trace_name_communicator(moved.ledger, comm->name);
+    comm->channel = moved;
+    channel_close(&old);
+    return 0;
+}
+
+int comm_change_context(struct comm *comm, uint64_t context)
+{
+    if (comm->channel.local_channel)
+        TRY(reopen(comm_of(comm->channel.local_channel), channel_local_context(context)));
+    return reopen(comm, context);
+}
+
 int comm_expect_intra(const char *label, const struct comm *comm)
 {
     if (comm->remote_group)

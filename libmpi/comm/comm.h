@@ -40,6 +40,10 @@ int comm_new(struct comm *parent, struct group *group, uint64_t context, struct 
 /* The same for an intercommunicator, both of whose groups use the one new context. */
 int comm_new_inter(struct comm *parent, struct group *group, struct group *remote, uint64_t context,
                    struct comm **result);
+/* One of those, on the parent's own groups. */
+int comm_new_like(struct comm *parent, uint64_t context, struct comm **result);
+/* Moves a communicator that has not been used yet to another context. */
+int comm_change_context(struct comm *comm, uint64_t context);
 
 /* For calls that take only one kind. `label` names the argument. */
 int comm_expect_intra(const char *label, const struct comm *comm);

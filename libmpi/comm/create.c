@@ -1,10 +1,8 @@
 #include "libmpi/comm/create.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "libmpi/base/error.h"
-#include "libmpi/boot/boot.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/inter.h"
 #include "libmpi/comm/parley.h"
@@ -12,29 +10,28 @@
 
 int comm_twin(struct comm *parent, struct comm **result)
 {
-    uint64_t context;
-    if (parent->remote_group) {
-        TRY(intercomm_agree_on_context(parent, &context));
-        return comm_new_inter(parent, parent->group, parent->remote_group, context, result);
-    }
-    context = parent->channel.rank == 0 ? channel_new_context() : 0;
-    TRY(coll_bcast(&context, 1, type_int64, 0, &parent->channel));
-    return comm_new(parent, parent->group, context, result);
+    uint64_t context = parent->channel.rank == 0 ? channel_new_context() : 0;
+    TRY(parent->remote_group ? intercomm_agree_on_context(parent, &context)
+                             : coll_bcast(&context, 1, type_int64, 0, &parent->channel));
+    return comm_new_like(parent, context, result);
+}
+
+int comm_inherit(struct comm *parent, const struct info *info, struct comm *duplicate)
+{
+    duplicate->topology = parent->topology;
+    if (duplicate->topology)
+        object_hold(&duplicate->topology->object);
+    comm_set_info(duplicate, info);
+    return attributes_copy(&parent->attributes, &parent->channel.object, &duplicate->attributes,
+                           &duplicate->channel.object);
 }
 
 int comm_dup_with_info(struct comm *parent, const struct info *info, struct comm **result)
 {
-    struct comm *comm;
-    TRY(comm_twin(parent, &comm));
-    comm->topology = parent->topology;
-    if (comm->topology)
-        object_hold(&comm->topology->object);
-    comm_set_info(comm, info);
-    int error = attributes_copy(&parent->attributes, &parent->channel.object, &comm->attributes,
-                                &comm->channel.object);
+    TRY(comm_twin(parent, result));
+    int error = comm_inherit(parent, info, *result);
     if (error)
-        object_release(&comm->channel.object);
-    *result = error ? NULL : comm;
+        object_release(&(*result)->channel.object);
     return error;
 }
 
@@ -131,35 +128,6 @@ int comm_split(struct comm *parent, int color, int key, struct comm **result)
     int error = color == UNDEFINED ? 0 : join_color(parent, offers, color, result);
     free(offers);
     return error;
-}
-
-/* The host is the only resource that a communicator is split by. */
-static bool splits_by_host(int type, const struct info *info)
-{
-    if (type == SPLIT_SHARED || type == SPLIT_HARDWARE_UNGUIDED)
-        return true;
-    const char *resource = info_find(info, "mpi_hw_resource_type");
-    return type != UNDEFINED && resource && strcmp(resource, "mpi_shared_memory") == 0;
-}
-
-int comm_split_type(struct comm *parent, int type, int key, const struct info *info,
-                    struct comm **result)
-{
-    if (type != UNDEFINED && (type < SPLIT_SHARED || type > SPLIT_RESOURCE_GUIDED))
-        return error_new(ERR_ARG,
-                         "split_type is %d, but must be an MPI_COMM_TYPE_ value or MPI_UNDEFINED",
-                         type);
-    int color = splits_by_host(type, info) ? boot_rank_of_local(0) : UNDEFINED;
-    TRY(comm_split(parent, color, key, result));
-    if (!*result)
-        return 0;
-    comm_set_info(*result, info);
-    /* An unguided split must give a strict subset, so that repeating it comes to an end. */
-    if (type == SPLIT_HARDWARE_UNGUIDED && (*result)->group->map.size == parent->group->map.size) {
-        object_release(&(*result)->channel.object);
-        *result = NULL;
-    }
-    return 0;
 }
 
 /* The parent's rank of a group's member; check_subgroup must have passed. */

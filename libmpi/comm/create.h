@@ -10,25 +10,18 @@
 
 #include "libmpi/comm/comm.h"
 
-/* Numbered as in the MPICH ABI. */
-enum split_type {
-    SPLIT_SHARED = 1,
-    SPLIT_HARDWARE_GUIDED,
-    SPLIT_HARDWARE_UNGUIDED,
-    SPLIT_RESOURCE_GUIDED,
-};
+/* Gives a new duplicate the parent's attributes and topology, and the hints in `info`. */
+int comm_inherit(struct comm *parent, const struct info *info, struct comm *duplicate);
 
-/* Each of these is one collective on the parent. `info` may be NULL. */
+/* Each of these is collective over the parent. `info` may be NULL. */
 
 /* Has the parent's groups and error handler, and nothing else of it. */
 int comm_twin(struct comm *parent, struct comm **result);
 /* Also has its attributes and topology, but not its hints. */
 int comm_dup(struct comm *parent, struct comm **result);
 int comm_dup_with_info(struct comm *parent, const struct info *info, struct comm **result);
-/* `color` and `type` may be UNDEFINED. */
+/* `color` may be UNDEFINED. */
 int comm_split(struct comm *parent, int color, int key, struct comm **result);
-int comm_split_type(struct comm *parent, int type, int key, const struct info *info,
-                    struct comm **result);
 /* Processes may pass different groups, if those are disjoint. */
 int comm_create(struct comm *parent, struct group *group, struct comm **result);
 

@@ -48,3 +48,14 @@ int topology_attach(struct comm *comm, enum topology_kind kind, int64_t count)
     comm->topology = topology;
     return 0;
 }
+
+int topology_check_ranks(const char *label, const int *ranks, int count, int size)
+{
+    if (count > 0 && !ranks)
+        return error_new(ERR_ARG, "%s is NULL, but must be an array of %d", label, count);
+    for (int index = 0; index < count; index++)
+        if (ranks[index] < 0 || ranks[index] >= size)
+            return error_new(ERR_RANK, "%s[%d] is %d, but must be from 0 to %d", label, index,
+                             ranks[index], size - 1);
+    return 0;
+}

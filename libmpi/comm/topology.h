@@ -53,4 +53,13 @@ int topology_expect(const struct comm *comm, enum topology_kind kind);
 /* Gives a new communicator a topology with `count` zeroed numbers, or releases it on failure. */
 int topology_attach(struct comm *comm, enum topology_kind kind, int64_t count);
 
+/* Fails unless the array holds `count` ranks below `size`. */
+int topology_check_ranks(const char *label, const int *ranks, int count, int size);
+
+static inline void topology_copy(int *to, int room, const int *from, int count)
+{
+    for (int index = 0; index < room && index < count; index++)
+        to[index] = from[index];
+}
+
 #endif
