@@ -6,6 +6,7 @@
 #include "libmpi/api/errhandler.h"
 #include "libmpi/api/error_codes.h"
 #include "libmpi/api/handle.h"
+#include "libmpi/comm/session.h"
 
 THREAD_LOCAL int call_depth;
 
@@ -27,21 +28,24 @@ void call_blame(struct channel *channel)
 int call_not_running(void)
 {
     return error_new(ERR_OTHER, "called %s",
-                     runtime.state == RUNTIME_UNSTARTED ? "before MPI_Init" : "after MPI_Finalize");
+                     runtime.world == RUNTIME_UNSTARTED ? "before MPI_Init" : "after MPI_Finalize");
 }
 
-/* NULL outside MPI, where no handler can have been set. */
-static struct comm *comm_at_fault(MPI_Comm handle)
+static struct culprit culprit_of(int handle)
 {
-    if (runtime.state != RUNTIME_RUNNING)
-        return NULL;
     if (blamed)
-        return comm_of(blamed);
-    struct object *named = handle_find(HANDLE_COMM, handle);
+        return culprit_comm(comm_of(blamed));
+    struct object *named = handle_find(HANDLE_ERRHANDLER, handle);
     if (named)
-        return (struct comm *)named;
+        return culprit_unmade(named);
+    if ((named = handle_find(HANDLE_COMM, handle)))
+        return culprit_comm((struct comm *)named);
+    if ((named = handle_find(HANDLE_SESSION, handle)))
+        return (struct culprit){((struct session *)named)->errhandler, handle};
+    if (runtime.world != RUNTIME_RUNNING)
+        return (struct culprit){0};
     /* MPI-4 says MPI_COMM_SELF; programs written before it expect MPI_COMM_WORLD. */
-    return comm_self->errhandler ? comm_self : comm_world;
+    return culprit_comm(comm_self->errhandler ? comm_self : comm_world);
 }
 
 /* A code whose text names the call and the rank. The application's own codes stay as they are. */
@@ -70,7 +74,7 @@ int call_fail(const char *name, MPI_Comm handle, bool counted, bool locked, bool
         incident.site = trace_site();
     trace_incident(incident, "%s: %s", name, text);
 
-    struct handling handling = errhandler_decide(comm_at_fault(handle), name, error);
+    struct handling handling = errhandler_decide(culprit_of(handle), name, error);
     error = with_context(name, error);
     if (blamed) {
         struct channel *channel = blamed;

@@ -17,7 +17,7 @@
 /* Its address goes only to inline functions, so that it can live in registers. */
 struct call {
     const char *name;
-    MPI_Comm comm; /* whose error handler applies, if it is a communicator by then */
+    MPI_Comm comm; /* the object whose error handler applies, or that handler itself */
     bool counted, locked, traced;
 };
 
@@ -37,7 +37,7 @@ COLD int call_not_running(void);
 COLD int call_fail(const char *name, MPI_Comm comm, bool counted, bool locked, bool traced,
                    int error);
 
-/* For a call that is legal only between MPI_Init and MPI_Finalize. */
+/* For a call that is legal only once MPI_Init or a session has started the library. */
 static ALWAYS_INLINE int call_enter_running(struct call *call, void *return_address)
 {
     if (unlikely(runtime.state != RUNTIME_RUNNING))

@@ -19,8 +19,6 @@ _Static_assert(TOPOLOGY_GRAPH == MPI_GRAPH && TOPOLOGY_CARTESIAN == MPI_CART &&
 
 void api_bind_communicators(void)
 {
-    handle_bind(MPI_COMM_WORLD, &comm_world->channel.object);
-    handle_bind(MPI_COMM_SELF, &comm_self->channel.object);
     handle_bind(MPI_GROUP_EMPTY, &group_empty->object);
 }
 

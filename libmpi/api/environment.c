@@ -8,26 +8,45 @@
 
 #include "config.h"
 #include "libmpi/api/call.h"
+#include "libmpi/api/handle.h"
 #include "libmpi/base/say.h"
+#include "libmpi/comm/comm.h"
 
-int api_init(int required, int *provided, const char *call, void *return_address)
+static int open_world(int level, const char *call, void *return_address)
 {
-    if (runtime.state == RUNTIME_RUNNING)
+    if (runtime.world == RUNTIME_RUNNING)
         return error_new(ERR_OTHER, "MPI is already initialised, which can be done only once");
-    if (runtime.state == RUNTIME_FINALIZED)
+    if (runtime.world == RUNTIME_FINALIZED)
         return call_not_running();
-    call_prepare();
-    TRY(runtime_start(required, call, return_address));
-    if (provided)
-        *provided = runtime.thread_level;
-    return 0;
+    handle_bind(MPI_COMM_WORLD, &comm_world->channel.object);
+    handle_bind(MPI_COMM_SELF, &comm_self->channel.object);
+    return runtime_open_world(level, call, return_address);
 }
 
-int api_finalize(void)
+/* It locks whatever the thread level, as another thread may be opening or using a session. */
+int api_init(int required, int *provided, const char *call, void *return_address)
+{
+    call_prepare();
+    bool locks = call_depth == 0;
+    if (locks)
+        pthread_mutex_lock(&library_mutex);
+    int error = open_world(required, call, return_address);
+    library_unlock(locks);
+    if (!error && provided)
+        *provided = runtime.thread_level;
+    return error;
+}
+
+int api_finalize(const char *call, void *return_address)
 {
     if (call_depth > 1)
         return error_new(ERR_OTHER, "called from a callback of another MPI call");
-    return runtime_finish();
+    if (runtime.world != RUNTIME_RUNNING)
+        return call_not_running();
+    TRY(runtime_close_world(call, return_address));
+    handle_unbind(MPI_COMM_WORLD);
+    handle_unbind(MPI_COMM_SELF);
+    return 0;
 }
 
 void api_abort(int code)
@@ -40,17 +59,17 @@ void api_abort(int code)
 
 void api_initialized(bool *flag)
 {
-    *flag = runtime.state != RUNTIME_UNSTARTED;
+    *flag = runtime.world != RUNTIME_UNSTARTED;
 }
 
 void api_finalized(bool *flag)
 {
-    *flag = runtime.state == RUNTIME_FINALIZED;
+    *flag = runtime.world == RUNTIME_FINALIZED;
 }
 
 int api_query_thread(int *provided)
 {
-    if (runtime.state != RUNTIME_RUNNING)
+    if (runtime.world != RUNTIME_RUNNING)
         return call_not_running();
     *provided = runtime.thread_level;
     return 0;
@@ -58,7 +77,7 @@ int api_query_thread(int *provided)
 
 int api_is_thread_main(bool *flag)
 {
-    if (runtime.state != RUNTIME_RUNNING)
+    if (runtime.world != RUNTIME_RUNNING)
         return call_not_running();
     *flag = pthread_equal(pthread_self(), runtime.main_thread);
     return 0;

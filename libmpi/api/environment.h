@@ -6,7 +6,7 @@
 
 /* `provided` may be NULL. */
 int api_init(int required, int *provided, const char *call, void *return_address);
-int api_finalize(void);
+int api_finalize(const char *call, void *return_address);
 _Noreturn void api_abort(int code);
 
 void api_initialized(bool *flag);

@@ -5,14 +5,14 @@
 #include <stdlib.h>
 
 #include "libmpi/api/error_codes.h"
-#include "libmpi/api/handle.h"
 #include "libmpi/base/say.h"
 #include "libmpi/runtime/runtime.h"
 
 struct errhandler {
     struct object object;
     bool fatal;
-    MPI_Comm_errhandler_function *function;
+    errhandler_function *function;
+    enum handle_kind kind; /* of the objects that the function is for */
 };
 
 /* A job cannot lose only some of its ranks, so MPI_ERRORS_ABORT ends all of it too. */
@@ -27,9 +27,16 @@ void api_bind_errhandlers(void)
     handle_bind(MPI_ERRORS_RETURN, &errors_return.object);
 }
 
-static struct errhandler *handler_of(const struct comm *comm)
+/* A communicator that lives on only in a request has no handle. */
+struct culprit culprit_comm(const struct comm *comm)
 {
-    return comm && comm->errhandler ? (struct errhandler *)comm->errhandler : &errors_are_fatal;
+    int handle = comm->channel.object.handle;
+    return (struct culprit){comm->errhandler, handle ? handle : MPI_COMM_NULL};
+}
+
+struct culprit culprit_unmade(const struct object *errhandler)
+{
+    return (struct culprit){errhandler, handle_null(((const struct errhandler *)errhandler)->kind)};
 }
 
 /* As in MPICH, the exit status is the error's class. */
@@ -43,19 +50,18 @@ static _Noreturn void die(const char *call, int error)
     runtime_abort(class > MPI_SUCCESS && class <= ERROR_CLASS_MASK ? class : MPI_ERR_OTHER, reason);
 }
 
-struct handling errhandler_decide(const struct comm *comm, const char *call, int error)
+struct handling errhandler_decide(struct culprit culprit, const char *call, int error)
 {
-    if (!comm || handler_of(comm)->fatal)
+    const struct errhandler *handler = (const struct errhandler *)culprit.errhandler;
+    if (!handler || handler->fatal)
         die(call, error);
-    /* A communicator that lives on only in a request has no handle. */
-    int handle = comm->channel.object.handle;
-    return (struct handling){handler_of(comm)->function, handle ? handle : MPI_COMM_NULL};
+    return (struct handling){handler->function, culprit.handle};
 }
 
 void errhandler_run(struct handling handling, int error)
 {
     if (handling.function)
-        handling.function(&handling.comm, &error);
+        handling.function(&handling.handle, &error);
 }
 
 static void destroy(struct object *object)
@@ -63,32 +69,57 @@ static void destroy(struct object *object)
     free(object);
 }
 
-int api_comm_create_errhandler(MPI_Comm_errhandler_function *function, struct errhandler **created)
+int errhandler_create(enum handle_kind kind, errhandler_function *function,
+                      struct errhandler **created)
 {
     struct errhandler *handler = malloc(sizeof *handler);
     if (!handler)
         return error_no_memory("an error handler");
-    *handler = (struct errhandler){.function = function};
+    *handler = (struct errhandler){.function = function, .kind = kind};
     object_init(&handler->object, destroy);
     *created = handler;
     return 0;
 }
 
-void api_comm_set_errhandler(struct comm *comm, struct errhandler *handler)
+int errhandler_check_kind(const char *label, const struct object *errhandler, enum handle_kind kind)
 {
-    object_hold(&handler->object);
-    if (comm->errhandler)
-        object_release(comm->errhandler);
-    comm->errhandler = &handler->object;
+    const struct errhandler *handler = (const struct errhandler *)errhandler;
+    if (!handler->function || handler->kind == kind)
+        return 0;
+    return error_new(ERR_ARG, "%s was created for %s, but must be for %s", label,
+                     handle_noun(handler->kind), handle_noun(kind));
+}
+
+void errhandler_set(struct object **place, struct object *errhandler)
+{
+    object_hold(errhandler);
+    if (*place)
+        object_release(*place);
+    *place = errhandler;
+}
+
+void errhandler_get(struct object *errhandler, struct errhandler **result)
+{
+    *result = errhandler ? (struct errhandler *)errhandler : &errors_are_fatal;
+    object_hold(&(*result)->object);
+}
+
+int api_comm_create_errhandler(MPI_Comm_errhandler_function *function, struct errhandler **created)
+{
+    return errhandler_create(HANDLE_COMM, function, created);
+}
+
+void api_comm_set_errhandler(struct comm *comm, struct object *errhandler)
+{
+    errhandler_set(&comm->errhandler, errhandler);
 }
 
 void api_comm_get_errhandler(struct comm *comm, struct errhandler **handler)
 {
-    *handler = handler_of(comm);
-    object_hold(&(*handler)->object);
+    errhandler_get(comm->errhandler, handler);
 }
 
 void api_comm_call_errhandler(struct comm *comm, int error, const char *call)
 {
-    errhandler_run(errhandler_decide(comm, call, error), error);
+    errhandler_run(errhandler_decide(culprit_comm(comm), call, error), error);
 }

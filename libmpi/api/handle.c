@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libmpi/api/mpi.h"
+
 enum { FIRST_CAPACITY = 64, LARGEST_CAPACITY = 1 << HANDLE_KIND_SHIFT };
 
 struct handle_table handle_tables[HANDLE_KINDS];
@@ -22,6 +24,7 @@ static const struct {
     [HANDLE_INFO] = {"an info object", "MPI_INFO_NULL", ERR_INFO, false},
     [HANDLE_KEYVAL] = {"an attribute key", "MPI_KEYVAL_INVALID", ERR_KEYVAL, false},
     [HANDLE_REQUEST] = {"a request", "MPI_REQUEST_NULL", ERR_REQUEST, false},
+    [HANDLE_SESSION] = {"a session", "MPI_SESSION_NULL", ERR_SESSION, false},
     [HANDLE_MESSAGE] = {"a message", "MPI_MESSAGE_NULL", ERR_REQUEST, false},
 };
 
@@ -35,6 +38,16 @@ void handle_bind(int handle, struct object *object)
     handle_tables[kind_of(handle)].predefined[handle_predefined_index(handle)] =
         (struct handle_slot){.object = object, .handle = handle};
     object->handle = handle;
+}
+
+void handle_unbind(int handle)
+{
+    handle_tables[kind_of(handle)].predefined[handle_predefined_index(handle)].object = NULL;
+}
+
+const char *handle_noun(enum handle_kind kind)
+{
+    return kinds[kind].noun;
 }
 
 int handle_complain(enum handle_kind kind, const char *label, int64_t index, int handle)
@@ -53,6 +66,9 @@ int handle_complain(enum handle_kind kind, const char *label, int64_t index, int
     if (handle_find(actual, handle))
         return error_new(class, "%s is %#x, which is %s, but must be %s", name, handle,
                          kinds[actual].noun, noun);
+    if (kind == HANDLE_COMM && (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF))
+        return error_new(class, "%s is %s, which exists only between MPI_Init and MPI_Finalize",
+                         name, handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
     if (actual == kind && handle_is_dynamic(handle))
         return error_new(class, "%s is %#x, %s that has been freed or never existed", name, handle,
                          noun);

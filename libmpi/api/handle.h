@@ -23,6 +23,7 @@ enum handle_kind {
     HANDLE_INFO = 7,
     HANDLE_KEYVAL = 9,
     HANDLE_REQUEST = 11,
+    HANDLE_SESSION = 14,
     HANDLE_MESSAGE = 15, /* but its null and predefined handles are of the request's kind */
     HANDLE_KINDS
 };
@@ -48,11 +49,15 @@ struct handle_table {
 
 extern INTERNAL struct handle_table handle_tables[HANDLE_KINDS];
 
-/* Gives a predefined handle its object, for good. For the functions that the table `binds`. */
+/* Gives a predefined handle its object. For the functions that the table `binds`. */
 void handle_bind(int handle, struct object *object);
+/* Takes it away again. */
+void handle_unbind(int handle);
 /* Generated: calls each of those functions. */
 void handle_bind_predefined(void);
 
+/* Such as "a group". */
+const char *handle_noun(enum handle_kind kind);
 /* Says why `handle` is no live handle of this kind. `index` is negative outside an array. */
 COLD int handle_complain(enum handle_kind kind, const char *label, int64_t index, int handle);
 /* Like handle_get, but refuses a predefined handle that the user cannot have been given. */

@@ -16,10 +16,23 @@ void api_bind_info(void)
     handle_bind(MPI_INFO_ENV, &environment.object);
 }
 
-int api_info_create_env(struct info **result)
+/* Arguments that are too long for a value are left out. */
+static int describe_arguments(struct info *info, int count, char *const *arguments)
+{
+    char text[INFO_VALUE_LIMIT + 1];
+    size_t length = 0;
+    for (int index = 1; index < count && length < sizeof text; index++)
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s%s",
+                                   index > 1 ? " " : "", arguments[index]);
+    return count > 1 && length < sizeof text ? info_set(info, "argv", text) : 0;
+}
+
+int api_info_create_env(int count, char *const *arguments, struct info **result)
 {
     TRY(info_create(result));
     int error = info_describe_process(*result);
+    if (!error && arguments)
+        error = describe_arguments(*result, count, arguments);
     if (error)
         object_release(&(*result)->object);
     return error;

@@ -6,7 +6,7 @@
 
 void api_bind_info(void);
 
-int api_info_create_env(struct info **result);
+int api_info_create_env(int count, char *const *arguments, struct info **result);
 
 /* `limit` does not count the terminator; `*size` does, and becomes the size that is needed. */
 int api_info_get(const struct info *info, const char *key, int limit, char *value, bool *found);

@@ -34,6 +34,7 @@ enum error_class {
     ERR_INFO_NOKEY = 31,
     ERR_NO_MEM = 34,
     ERR_KEYVAL = 48,
+    ERR_SESSION = 75,
     ERR_VALUE_TOO_LARGE = 77,
 };
 

@@ -215,7 +215,7 @@ void comm_set_info(struct comm *comm, const struct info *info)
 int comm_get_info(const struct comm *comm, struct info **result)
 {
     TRY(info_create(result));
-    int error = 0;
+    int error = info_describe_memory(*result);
     for (size_t bit = 0; bit < ARRAY_LENGTH(assertion_keys) && !error; bit++)
         error =
             info_set(*result, assertion_keys[bit], comm->assertions & 1U << bit ? "true" : "false");

@@ -13,6 +13,8 @@ struct group *const group_empty = &empty;
 static void destroy(struct object *object)
 {
     struct group *group = container_of(object, struct group, object);
+    if (group->session)
+        object_release(group->session);
     free(group->ranks_by_peer);
     free(group);
 }
@@ -63,6 +65,14 @@ int group_from_map(const struct rank_map *map, struct group **result)
         group->map.table = memcpy(group->table, simple.table, table_size);
     *result = group;
     return 0;
+}
+
+void group_join_session(struct group *group, struct object *session)
+{
+    if (!session || group == &empty)
+        return;
+    object_hold(session);
+    group->session = session;
 }
 
 static int by_peer(const void *first, const void *second, void *table)
@@ -143,11 +153,12 @@ int group_compare(struct group *first, struct group *second, int *comparison)
 struct roster {
     int size;
     int *peers;
+    struct object *session;
 };
 
-static int roster_begin(struct roster *roster, size_t capacity)
+static int roster_begin(struct roster *roster, size_t capacity, struct object *session)
 {
-    *roster = (struct roster){.peers = malloc((capacity + 1) * sizeof(int))};
+    *roster = (struct roster){.peers = malloc((capacity + 1) * sizeof(int)), .session = session};
     return roster->peers ? 0 : error_no_memory("the members of a group");
 }
 
@@ -156,6 +167,8 @@ static int roster_end(struct roster *roster, int error, struct group **result)
 {
     if (!error)
         error = group_from_map(&(struct rank_map){roster->size, .table = roster->peers}, result);
+    if (!error)
+        group_join_session(*result, roster->session);
     free(roster->peers);
     return error;
 }
@@ -166,7 +179,8 @@ static int combine(const struct group *head, const struct group *tail, struct gr
 {
     struct roster roster;
     TRY(group_prepare_search(filter));
-    TRY(roster_begin(&roster, (size_t)head->map.size + (size_t)tail->map.size));
+    TRY(roster_begin(&roster, (size_t)head->map.size + (size_t)tail->map.size,
+                     tail->session ? tail->session : filter->session));
     for (int rank = 0; rank < head->map.size; rank++)
         roster.peers[roster.size++] = rank_map_peer(&head->map, rank);
     for (int rank = 0; rank < tail->map.size; rank++) {
@@ -202,7 +216,7 @@ struct selection {
 static int selection_begin(struct selection *selection, const struct group *group)
 {
     selection->group = group;
-    TRY(roster_begin(&selection->roster, (size_t)group->map.size));
+    TRY(roster_begin(&selection->roster, (size_t)group->map.size, group->session));
     selection->is_chosen = calloc((size_t)group->map.size + 1, sizeof(bool));
     if (selection->is_chosen)
         return 0;

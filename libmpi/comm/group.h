@@ -12,8 +12,9 @@
 struct group {
     struct object object;
     struct rank_map map;
-    int rank;           /* this process's, or UNDEFINED */
-    int *ranks_by_peer; /* for a table: sorted on the first search, and kept */
+    int rank;               /* this process's, or UNDEFINED */
+    int *ranks_by_peer;     /* for a table: sorted on the first search, and kept */
+    struct object *session; /* held; NULL in the world model */
     int table[];
 };
 
@@ -24,6 +25,9 @@ extern INTERNAL struct group *const group_empty;
 
 /* The group of a map's peers, which must differ from each other. The map is not kept. */
 int group_from_map(const struct rank_map *map, struct group **result);
+
+/* For a group that has just been made. `session` may be NULL. */
+void group_join_session(struct group *group, struct object *session);
 
 /* Once the first has succeeded, the second gives a peer's rank, or UNDEFINED, in log time. */
 int group_prepare_search(struct group *group);

@@ -128,3 +128,8 @@ int info_describe_process(struct info *info)
     TRY(info_set(info, "host", host.nodename));
     return info_set(info, "arch", host.machine);
 }
+
+int info_describe_memory(struct info *info)
+{
+    return info_set(info, "mpi_memory_alloc_kinds", "mpi,system");
+}

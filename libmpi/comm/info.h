@@ -30,5 +30,7 @@ const char *info_find(const struct info *info, const char *key);
 
 /* Sets those of MPI's start-up keys that the process can tell by itself. */
 int info_describe_process(struct info *info);
+/* Says which kinds of memory a buffer may be in. */
+int info_describe_memory(struct info *info);
 
 #endif

@@ -18,6 +18,13 @@
 
 struct runtime runtime;
 
+static struct {
+    pid_t process; /* that has had one, or 0; a child that it forks is no rank */
+    int open;
+    const char *last_call; /* that closed one, or the world: the exit is shown as that call */
+    void *last_address;
+} sessions;
+
 static void abort_for(const char *reason)
 {
     runtime_abort(1, reason);
@@ -62,8 +69,6 @@ static int start(enum thread_level level, const char *call, void *return_address
     env_info_show(); /* also after a failure, which is when it is wanted most */
     if (!error) {
         trace_phase(PHASE_RUNNING);
-        runtime.thread_level = level;
-        runtime.main_thread = pthread_self();
         library_is_threaded = level == THREAD_MULTIPLE;
         runtime.state = RUNTIME_RUNNING;
     }
@@ -71,9 +76,12 @@ static int start(enum thread_level level, const char *call, void *return_address
     return error;
 }
 
-int runtime_start(enum thread_level level, const char *call, void *return_address)
+static int start_once(enum thread_level level, const char *call, void *return_address)
 {
-    int error = start(level, call, return_address);
+    static int error;
+    if (error || runtime.state == RUNTIME_RUNNING)
+        return error;
+    error = start(level, call, return_address);
     /*
      * What fails here mostly fails on every rank, or follows from a failure on the host's first.
      * The others give the first ranks time to say so and end the job, so that the user reads it
@@ -84,9 +92,33 @@ int runtime_start(enum thread_level level, const char *call, void *return_addres
     return error;
 }
 
-int runtime_finish(void)
+int runtime_open_world(enum thread_level level, const char *call, void *return_address)
 {
-    TRY(comm_delete_predefined_attributes());
+    TRY(start_once(level, call, return_address));
+    runtime.thread_level = level;
+    runtime.main_thread = pthread_self();
+    runtime.world = RUNTIME_RUNNING;
+    return 0;
+}
+
+int runtime_open_session(const char *call, void *return_address)
+{
+    if (runtime.state == RUNTIME_FINALIZED)
+        return error_new(ERR_OTHER, "MPI_Finalize has ended this process's part in the job; to use "
+                                    "sessions after it, open the first one before it");
+    TRY(start_once(THREAD_MULTIPLE, call, return_address));
+    if (!library_is_threaded) {
+        board->thread_level = THREAD_MULTIPLE;
+        trace_phase(PHASE_RUNNING); /* prepares tracing for threads */
+        library_is_threaded = true;
+    }
+    sessions.process = getpid();
+    sessions.open++;
+    return 0;
+}
+
+static int stop(void)
+{
     trace_phase(PHASE_FINALIZING);
 
     /*
@@ -116,6 +148,54 @@ int runtime_finish(void)
     net_stop();
     fatal_signals_stop();
     return boot_finish();
+}
+
+static bool is_in_use(void)
+{
+    return sessions.open > 0 || runtime.world == RUNTIME_RUNNING;
+}
+
+/* The process may now stay out of MPI for long, and no other should have to wait for that. */
+static void rest_if_unused(const char *call, void *return_address)
+{
+    sessions.last_call = call;
+    sessions.last_address = return_address;
+    if (is_in_use())
+        return;
+    engine_settle();
+    engine_flush();
+}
+
+int runtime_close_world(const char *call, void *return_address)
+{
+    TRY(comm_delete_predefined_attributes());
+    if (!sessions.process)
+        TRY(stop());
+    runtime.world = RUNTIME_FINALIZED;
+    if (sessions.process)
+        rest_if_unused(call, return_address);
+    return 0;
+}
+
+void runtime_close_session(const char *call, void *return_address)
+{
+    sessions.open--;
+    rest_if_unused(call, return_address);
+}
+
+/* A destructor runs after the application's exit handlers, which may be what closes a session. */
+__attribute__((destructor)) static void stop_at_exit(void)
+{
+    if (sessions.process != getpid() || runtime.state != RUNTIME_RUNNING || is_in_use())
+        return;
+    fflush(NULL);
+    bool locked = library_lock();
+    trace_enter(sessions.last_call, sessions.last_address);
+    int error = stop();
+    if (error)
+        error_fatal("%s", error_text(error));
+    trace_leave();
+    library_unlock(locked);
 }
 
 void runtime_abort(int status, const char *reason)
