@@ -17,7 +17,8 @@
 /* An application's array of handles, looked up. MPI_REQUEST_NULL becomes NULL. */
 struct batch {
     int count;
-    MPI_Request *handles;
+    const MPI_Request *handles;
+    MPI_Request *to_retire; /* the same, or NULL if the caller only looks */
     struct request **requests;
     struct request *few[64];
 };
@@ -28,9 +29,11 @@ static void batch_close(struct batch *batch)
         free(batch->requests);
 }
 
-static int batch_open(struct batch *batch, int count, MPI_Request *handles)
+static int batch_open(struct batch *batch, int count, const MPI_Request *handles,
+                      MPI_Request *to_retire)
 {
     batch->count = count;
+    batch->to_retire = to_retire;
     batch->handles = handles;
     batch->requests = batch->few;
     if (count > (int)ARRAY_LENGTH(batch->few))
@@ -89,10 +92,24 @@ static int blame_if_failed(const struct request *request, int error)
     return error;
 }
 
-/* A persistent request becomes inactive. Any other is gone, with its handle. */
+static ALWAYS_INLINE void make_status(struct request *request, bool is_last)
+{
+    if (unlikely(request->class->make_status))
+        request->class->make_status(request, is_last);
+}
+
+static MPI_Request *to_retire(const struct batch *batch, int index)
+{
+    return batch->to_retire ? &batch->to_retire[index] : NULL;
+}
+
+/* A persistent request becomes inactive. Any other is gone, with its handle, unless that is NULL.
+ */
 static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, MPI_Status *status)
 {
     status_store(&request->status, status);
+    if (!handle)
+        return;
     if (!request->class->start) {
         handle_take_back(HANDLE_REQUEST, *handle);
         *handle = MPI_REQUEST_NULL;
@@ -105,6 +122,7 @@ static ALWAYS_INLINE int finish_one(struct request *request, MPI_Request *handle
 {
     if (unlikely(!is_active(request)))
         return store_empty(status);
+    make_status(request, handle != NULL);
     int error = blame_if_failed(request, request->status.error);
     retire(request, handle, status);
     return error;
@@ -140,15 +158,16 @@ static int finish_first(struct batch *batch, int *index, MPI_Status *status)
     for (int i = 0; i < batch->count; i++)
         if (is_finished(batch->requests[i])) {
             *index = i;
-            return finish_one(batch->requests[i], &batch->handles[i], status);
+            return finish_one(batch->requests[i], to_retire(batch, i), status);
         }
     return store_empty(status);
 }
 
-int api_complete_any(int count, MPI_Request *handles, int *index, bool *done, MPI_Status *status)
+static int complete_any(int count, const MPI_Request *handles, MPI_Request *retiring, int *index,
+                        bool *done, MPI_Status *status)
 {
     struct batch batch;
-    TRY(batch_open(&batch, count, handles));
+    TRY(batch_open(&batch, count, handles, retiring));
     *index = MPI_UNDEFINED;
     bool over = await(&batch, WAIT_FOR_ANY, !done);
     if (done)
@@ -156,6 +175,17 @@ int api_complete_any(int count, MPI_Request *handles, int *index, bool *done, MP
     int error = over ? finish_first(&batch, index, status) : 0;
     batch_close(&batch);
     return error;
+}
+
+int api_complete_any(int count, MPI_Request *handles, int *index, bool *done, MPI_Status *status)
+{
+    return complete_any(count, handles, handles, index, done, status);
+}
+
+int api_request_get_status_any(int count, const MPI_Request *handles, int *index, bool *done,
+                               MPI_Status *status)
+{
+    return complete_any(count, handles, NULL, index, done, status);
 }
 
 /* MPI_ERR_IN_STATUS, telling of the first finished request that failed; or 0. */
@@ -179,6 +209,9 @@ static int error_in_status(const struct batch *batch)
  */
 static int finish_several(struct batch *batch, int *finished, int *indices, MPI_Status *statuses)
 {
+    for (int i = 0; i < batch->count; i++)
+        if (is_finished(batch->requests[i]))
+            make_status(batch->requests[i], batch->to_retire != NULL);
     int failure = error_in_status(batch);
     int repeated = -1;
     for (int i = 0; i < batch->count; i++) {
@@ -193,7 +226,7 @@ static int finish_several(struct batch *batch, int *finished, int *indices, MPI_
         if (is_finished(request)) {
             if (unlikely(failure) && status != MPI_STATUS_IGNORE)
                 status->MPI_ERROR = request->status.error;
-            retire(request, &batch->handles[i], status);
+            retire(request, to_retire(batch, i), status);
             if (indices)
                 indices[(*finished)++] = i;
         } else if (!indices) {
@@ -206,10 +239,11 @@ static int finish_several(struct batch *batch, int *finished, int *indices, MPI_
     return failure;
 }
 
-int api_complete_all(int count, MPI_Request *handles, bool *done, MPI_Status *statuses)
+static int complete_all(int count, const MPI_Request *handles, MPI_Request *retiring, bool *done,
+                        MPI_Status *statuses)
 {
     struct batch batch;
-    TRY(batch_open(&batch, count, handles));
+    TRY(batch_open(&batch, count, handles, retiring));
     bool over = await(&batch, WAIT_FOR_ALL, !done);
     if (done)
         *done = over;
@@ -218,11 +252,22 @@ int api_complete_all(int count, MPI_Request *handles, bool *done, MPI_Status *st
     return error;
 }
 
-static int complete_some(bool blocking, int count, MPI_Request *handles, int *finished,
-                         int *indices, MPI_Status *statuses)
+int api_complete_all(int count, MPI_Request *handles, bool *done, MPI_Status *statuses)
+{
+    return complete_all(count, handles, handles, done, statuses);
+}
+
+int api_request_get_status_all(int count, const MPI_Request *handles, bool *done,
+                               MPI_Status *statuses)
+{
+    return complete_all(count, handles, NULL, done, statuses);
+}
+
+static int complete_some(bool blocking, int count, const MPI_Request *handles,
+                         MPI_Request *retiring, int *finished, int *indices, MPI_Status *statuses)
 {
     struct batch batch;
-    TRY(batch_open(&batch, count, handles));
+    TRY(batch_open(&batch, count, handles, retiring));
     int error = 0;
     *finished = any_is_active(&batch) ? 0 : MPI_UNDEFINED;
     if (*finished == 0 && await(&batch, WAIT_FOR_ANY, blocking))
@@ -233,23 +278,24 @@ static int complete_some(bool blocking, int count, MPI_Request *handles, int *fi
 
 int api_waitsome(int count, MPI_Request *handles, int *finished, int *indices, MPI_Status *statuses)
 {
-    return complete_some(true, count, handles, finished, indices, statuses);
+    return complete_some(true, count, handles, handles, finished, indices, statuses);
 }
 
 int api_testsome(int count, MPI_Request *handles, int *finished, int *indices, MPI_Status *statuses)
 {
-    return complete_some(false, count, handles, finished, indices, statuses);
+    return complete_some(false, count, handles, handles, finished, indices, statuses);
+}
+
+int api_request_get_status_some(int count, const MPI_Request *handles, int *finished, int *indices,
+                                MPI_Status *statuses)
+{
+    return complete_some(false, count, handles, NULL, finished, indices, statuses);
 }
 
 int api_request_get_status(struct request *request, bool *done, MPI_Status *status)
 {
     *done = request_test(&request, 1, WAIT_FOR_ALL);
-    if (!*done)
-        return 0;
-    if (!is_active(request))
-        return store_empty(status);
-    status_store(&request->status, status);
-    return blame_if_failed(request, request->status.error);
+    return *done ? finish_one(request, NULL, status) : 0;
 }
 
 int api_cancel(struct request *request)

@@ -18,6 +18,14 @@ int api_testsome(int count, MPI_Request *handles, int *finished, int *indices,
                  MPI_Status *statuses);
 
 int api_request_get_status(struct request *request, bool *done, MPI_Status *status);
+/* As the Test family, but the requests stay as they are. */
+int api_request_get_status_any(int count, const MPI_Request *handles, int *index, bool *done,
+                               MPI_Status *status);
+int api_request_get_status_all(int count, const MPI_Request *handles, bool *done,
+                               MPI_Status *statuses);
+int api_request_get_status_some(int count, const MPI_Request *handles, int *finished, int *indices,
+                                MPI_Status *statuses);
+
 int api_cancel(struct request *request);
 int api_start(struct request *request);
 int api_startall(int count, const MPI_Request *handles);

@@ -70,12 +70,13 @@ int api_imrecv(void *base, int64_t count, struct datatype *type, MPI_Message *ha
     return message_imreceive(base, count, type, message, request);
 }
 
-int api_buffer_attach(void *buffer, int64_t size)
+int api_buffer_attach(struct send_buffer **place, void *buffer, int64_t size)
 {
-    if (buffer == MPI_BUFFER_AUTOMATIC)
-        return error_new(ERR_BUFFER, "buffer is MPI_BUFFER_AUTOMATIC, which is not supported");
-    TRY(check_buffer("buffer", buffer, size, type_byte));
-    return message_attach_buffer(buffer, size);
+    if (buffer != MPI_BUFFER_AUTOMATIC) {
+        TRY(check_not_negative(ERR_ARG, "size", size));
+        TRY(check_buffer("buffer", buffer, size, type_byte));
+    }
+    return buffered_attach(place, buffer, size);
 }
 
 void api_get_count(const struct status *status, const struct datatype *type, int64_t *count)

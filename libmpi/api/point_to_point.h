@@ -3,7 +3,7 @@
 #define API_POINT_TO_POINT_H
 
 #include "libmpi/api/mpi.h"
-#include "libmpi/msg/message.h"
+#include "libmpi/msg/buffered.h"
 
 int api_mprobe(int source, int tag, struct channel *channel, MPI_Message *handle,
                struct status *status);
@@ -14,7 +14,7 @@ int api_mrecv(void *base, int64_t count, struct datatype *type, MPI_Message *han
 int api_imrecv(void *base, int64_t count, struct datatype *type, MPI_Message *handle,
                struct request **request);
 
-int api_buffer_attach(void *buffer, int64_t size);
+int api_buffer_attach(struct send_buffer **place, void *buffer, int64_t size);
 
 void api_get_count(const struct status *status, const struct datatype *type, int64_t *count);
 void api_test_cancelled(const struct status *status, bool *cancelled);

@@ -7,6 +7,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/comm/topology.h"
+#include "libmpi/msg/buffered.h"
 #include "tracing/trace.h"
 
 static struct comm world = {.channel.object.references = 1};
@@ -174,6 +175,8 @@ int comm_prepare_free(struct comm *comm)
     /* Held, in case a callback frees it again. */
     object_hold(&comm->channel.object);
     int error = attributes_delete_all(&comm->attributes, &comm->channel.object);
+    if (!error)
+        error = buffered_release(&comm->channel.buffer);
     object_release(&comm->channel.object);
     return error;
 }

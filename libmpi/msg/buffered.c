@@ -1,13 +1,15 @@
-/* Messages lie in the buffer behind a small block header each, placed first-fit. */
+/* Messages lie in a buffer behind a small block header each, placed first-fit. */
 #include "libmpi/msg/buffered.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/msg/joint.h"
 #include "libmpi/msg/progress.h"
 
 struct block {
-    struct list link; /* in order of address */
+    struct list link; /* in order of address, unless the buffer is automatic */
     struct request *send;
     int64_t size;
     char payload[];
@@ -16,110 +18,170 @@ struct block {
 _Static_assert(sizeof(struct block) + _Alignof(struct block) <= BUFFERED_SEND_OVERHEAD,
                "a block fits the overhead that applications allow for");
 
-static struct {
-    bool is_attached;
+struct send_buffer {
     char *start;
     int64_t size;
     struct list blocks;
-} buffer = {.blocks = LIST_INITIALIZER(buffer.blocks)};
+    int64_t block_count;
+};
+
+struct send_buffer *process_buffer;
 
 static struct block *block_of(struct list *link)
 {
     return container_of(link, struct block, link);
 }
 
-static void reclaim(void)
+static void remove_block(struct send_buffer *buffer, struct block *block)
 {
-    list_for_each (link, &buffer.blocks)
+    list_remove(&block->link);
+    buffer->block_count--;
+    if (buffer->start == BUFFER_AUTOMATIC)
+        free(block);
+}
+
+static void reclaim(struct send_buffer *buffer)
+{
+    list_for_each (link, &buffer->blocks)
         if (block_of(link)->send->complete) {
             object_release(&block_of(link)->send->object);
-            list_remove(link);
+            remove_block(buffer, block_of(link));
         }
 }
 
-/* Returns a block that is linked in, or NULL. */
-static struct block *place(int64_t size)
+/* Returns NULL if there is no room, or else sets the block that is to come `next`. */
+static struct block *find_room(struct send_buffer *buffer, int64_t size, struct list **next)
 {
-    uintptr_t free_from = (uintptr_t)buffer.start;
-    for (struct list *next = buffer.blocks.next;; next = next->next) {
-        bool is_last = next == &buffer.blocks;
-        uintptr_t free_until = is_last ? (uintptr_t)(buffer.start + buffer.size) : (uintptr_t)next;
+    *next = &buffer->blocks;
+    if (buffer->start == BUFFER_AUTOMATIC)
+        return malloc(sizeof(struct block) + (size_t)size);
+    uintptr_t free_from = (uintptr_t)buffer->start;
+    for (*next = buffer->blocks.next;; *next = (*next)->next) {
+        bool is_last = *next == &buffer->blocks;
+        uintptr_t free_until =
+            is_last ? (uintptr_t)buffer->start + (uintptr_t)buffer->size : (uintptr_t)*next;
         uintptr_t address = round_up(free_from, _Alignof(struct block));
-        if (address + sizeof(struct block) + (uintptr_t)size <= free_until) {
-            struct block *block = (struct block *)address;
-            block->size = size;
-            list_append(next, &block->link);
-            return block;
-        }
+        if (address + sizeof(struct block) + (uintptr_t)size <= free_until)
+            return (struct block *)address;
         if (is_last)
             return NULL;
-        free_from = (uintptr_t)(block_of(next)->payload + block_of(next)->size);
+        free_from = (uintptr_t)(block_of(*next)->payload + block_of(*next)->size);
     }
 }
 
-static int lack_of_room(int64_t size)
+static int lack_of_room(struct send_buffer *buffer, int64_t size)
 {
+    if (buffer->start == BUFFER_AUTOMATIC)
+        return error_no_memory("a buffered send");
     int64_t used = 0;
-    list_for_each (link, &buffer.blocks)
+    list_for_each (link, &buffer->blocks)
         used += block_of(link)->size + BUFFERED_SEND_OVERHEAD;
     return error_new(ERR_BUFFER,
                      "a message of %" PRId64 " bytes, plus MPI_BSEND_OVERHEAD, does not fit the "
                      "attached buffer of %" PRId64 " bytes, of which %" PRId64 " are in use",
-                     size, buffer.size, min64(used, buffer.size));
+                     size, buffer->size, min64(used, buffer->size));
+}
+
+static struct send_buffer *buffer_for(const struct channel *channel)
+{
+    if (channel->buffer)
+        return channel->buffer;
+    if (channel->session_buffer && *channel->session_buffer)
+        return *channel->session_buffer;
+    return process_buffer;
 }
 
 int buffered_send(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                   struct channel *channel)
 {
-    if (!buffer.is_attached)
+    struct send_buffer *buffer = buffer_for(channel);
+    if (!buffer)
         return error_new(ERR_BUFFER, "no buffer is attached; call MPI_Buffer_attach first");
     int64_t size = count * type->size;
-    reclaim();
-    struct block *block = place(size);
+    struct list *next;
+    reclaim(buffer);
+    struct block *block = find_room(buffer, size, &next);
     if (!block) {
         progress_catch_up();
-        reclaim();
-        if (!(block = place(size)))
-            return lack_of_room(size);
+        reclaim(buffer);
+        if (!(block = find_room(buffer, size, &next)))
+            return lack_of_room(buffer, size);
     }
+    block->size = size;
+    list_append(next, &block->link);
+    buffer->block_count++;
     if (size > 0)
         type_pack(base, count, type, 0, block->payload, size);
     int error = message_isend(block->payload, size, type_byte, destination, tag, channel,
                               SEND_STANDARD, &block->send);
     if (error)
-        list_remove(&block->link);
+        remove_block(buffer, block);
     return error;
 }
 
-int message_attach_buffer(void *start, int64_t size)
+int buffered_attach(struct send_buffer **place, void *start, int64_t size)
 {
-    if (buffer.is_attached)
-        return error_new(ERR_BUFFER, "a buffer is already attached; call MPI_Buffer_detach first");
-    buffer.is_attached = true;
-    buffer.start = start;
-    buffer.size = size;
+    if (*place)
+        return error_new(ERR_BUFFER, "a buffer is already attached; detach that one first");
+    struct send_buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer)
+        return error_no_memory("attaching a buffer");
+    *buffer = (struct send_buffer){start, start == BUFFER_AUTOMATIC ? 0 : size,
+                                   LIST_INITIALIZER(buffer->blocks), 0};
+    *place = buffer;
     return 0;
 }
 
-int message_detach_buffer(void **start, int64_t *size)
+int buffered_iflush(struct send_buffer **place, struct channel *channel, struct request **request)
 {
-    for (reclaim(); !list_is_empty(&buffer.blocks); reclaim()) {
-        /* Another thread may reclaim the block during the wait. */
-        struct request *send = block_of(buffer.blocks.next)->send;
-        object_hold(&send->object);
-        request_wait(&send, 1, WAIT_FOR_ALL);
-        object_release(&send->object);
-    }
-    *start = buffer.start;
-    *size = buffer.size;
-    buffered_stop();
+    struct send_buffer *buffer = *place;
+    TRY(joint_new(channel, buffer ? buffer->block_count : 0, request));
+    if (buffer)
+        list_for_each (link, &buffer->blocks) {
+            object_hold(&block_of(link)->send->object);
+            joint_add(*request, block_of(link)->send);
+        }
+    joint_begin(*request);
     return 0;
+}
+
+int buffered_flush(struct send_buffer **place)
+{
+    struct request *flush = NULL;
+    TRY(buffered_iflush(place, NULL, &flush));
+    request_wait(&flush, 1, WAIT_FOR_ALL);
+    object_release(&flush->object);
+    return 0;
+}
+
+int buffered_detach(struct send_buffer **place, void **start, int64_t *size)
+{
+    /* Taken away first, so that no other thread adds to it during the wait. */
+    struct send_buffer *buffer = *place;
+    *place = NULL;
+    *start = buffer ? buffer->start : NULL;
+    *size = buffer ? buffer->size : 0;
+    if (!buffer)
+        return 0;
+    int error = buffered_flush(&buffer);
+    if (error) {
+        *place = buffer;
+        return error;
+    }
+    reclaim(buffer);
+    free(buffer);
+    return 0;
+}
+
+int buffered_release(struct send_buffer **place)
+{
+    void *start;
+    int64_t size;
+    return buffered_detach(place, &start, &size);
 }
 
 void buffered_stop(void)
 {
-    buffer.is_attached = false;
-    buffer.start = NULL;
-    buffer.size = 0;
-    list_init(&buffer.blocks);
+    free(process_buffer);
+    process_buffer = NULL;
 }

@@ -1,14 +1,31 @@
-/* The buffer that the application attaches for buffered sends. */
+/* The buffers that an application attaches, to the process or more narrowly, for buffered sends. */
 #ifndef MSG_BUFFERED_H
 #define MSG_BUFFERED_H
 
 #include "libmpi/msg/message.h"
 
-/* Copies the message into the buffer, and sends it from there. */
+enum { BUFFERED_SEND_OVERHEAD = 96 };
+
+/* In place of memory: the library finds as much as is needed. */
+#define BUFFER_AUTOMATIC ((void *)-2)
+
+/* A place where one can be attached is a pointer to it, which is NULL while none is. */
+struct send_buffer;
+extern INTERNAL struct send_buffer *process_buffer;
+
+int buffered_attach(struct send_buffer **place, void *start, int64_t size);
+/* These wait, or give a request that does, until the messages now in the buffer have left. */
+int buffered_detach(struct send_buffer **place, void **start, int64_t *size);
+int buffered_flush(struct send_buffer **place);
+int buffered_iflush(struct send_buffer **place, struct channel *channel, struct request **request);
+/* Detaches whatever is there, for an owner that is being freed. */
+int buffered_release(struct send_buffer **place);
+
+/* Copies the message into the channel's buffer, its session's or the process's, and sends it. */
 int buffered_send(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                   struct channel *channel);
 
-/* Forgets the buffer, without waiting. */
+/* Forgets the process's buffer, without waiting. */
 void buffered_stop(void);
 
 #endif

@@ -24,6 +24,8 @@ int channel_open(struct channel *channel, uint64_t context, int rank, const stru
             return error_no_memory("a communicator's queues");
     channel->context = context;
     channel->rank = rank;
+    channel->announcements = NULL;
+    channel->buffer = NULL;
     channel->is_inter = remote != NULL;
     channel->local = *local;
     channel->remote = remote ? *remote : *local;
@@ -34,6 +36,8 @@ int channel_open(struct channel *channel, uint64_t context, int rank, const stru
 
 void channel_close(struct channel *channel)
 {
+    if (channel->announcements)
+        object_release(&channel->announcements->object);
     /* The recorder reads the board again when the process ends, and must find it as finalized. */
     if (board->phase != PHASE_FINALIZED) {
         trace_activity();

@@ -25,6 +25,10 @@ struct channel {
     struct board_communicator
         *ledger; /* holds the count of collectives, even if not on the board */
     struct match_queues *queues[LANE_COUNT];
+    struct channel *announcements; /* of partitioned transfers; NULL until there is one */
+    struct send_buffer *buffer;    /* its own, for buffered sends, or NULL */
+    struct send_buffer *
+        *session_buffer; /* where its session keeps one; NULL if it has no session */
 };
 
 /* A context that no process of the job has made or will make. The members must all use one. */

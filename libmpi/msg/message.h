@@ -34,6 +34,14 @@ int message_sendrecv_replace(void *base, int64_t count, struct datatype *type, i
                              int send_tag, int source, int receive_tag, struct channel *channel,
                              struct status *status);
 
+int message_isendrecv(const void *send_base, int64_t send_count, struct datatype *send_type,
+                      int destination, int send_tag, void *receive_base, int64_t receive_count,
+                      struct datatype *receive_type, int source, int receive_tag,
+                      struct channel *channel, struct request **request);
+int message_isendrecv_replace(void *base, int64_t count, struct datatype *type, int destination,
+                              int send_tag, int source, int receive_tag, struct channel *channel,
+                              struct request **request);
+
 /* A message that a matched probe has taken out of matching. */
 struct message {
     struct object object;
@@ -56,14 +64,9 @@ int message_mreceive(void *base, int64_t count, struct datatype *type, struct me
 int message_imreceive(void *base, int64_t count, struct datatype *type, struct message *message,
                       struct request **request);
 
-/* The buffer for SEND_BUFFERED. Detaching waits until its messages have left. */
-enum { BUFFERED_SEND_OVERHEAD = 96 };
-int message_attach_buffer(void *buffer, int64_t size);
-int message_detach_buffer(void **buffer, int64_t *size);
-
 /*
- * The same on the collective lane, on behalf of the call at `site`. A send that is over at once
- * gives a NULL request.
+ * A send and a receive on the collective lane, on behalf of the call at `site`. A send that is over
+ * at once gives a NULL request.
  */
 int message_collective_send(const void *base, int64_t count, struct datatype *type, int destination,
                             int tag, struct channel *channel, site_id site,

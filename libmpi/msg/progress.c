@@ -36,7 +36,8 @@ void progress_describe_tasks(void)
 {
     list_for_each (link, &tasks) {
         struct progress_task *task = container_of(link, struct progress_task, link);
-        task->describe(task);
+        if (task->describe)
+            task->describe(task);
     }
 }
 

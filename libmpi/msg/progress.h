@@ -27,7 +27,8 @@ struct progress_task {
     struct list link;
     /* Does what can be done without waiting, and says whether that was anything. */
     bool (*advance)(struct progress_task *task);
-    /* Adds the task to the stall snapshot, unless a waiting thread has just described it. */
+    /* Adds the task to the stall snapshot, unless a waiting thread has just described it. May be
+     * NULL. */
     void (*describe)(struct progress_task *task);
 };
 

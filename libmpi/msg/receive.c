@@ -1,6 +1,7 @@
 /* Receives, alone or together with a send. */
 #include "libmpi/base/error.h"
 #include "libmpi/msg/inbound.h"
+#include "libmpi/msg/joint.h"
 
 static ALWAYS_INLINE void post(struct transfer *receive, site_id site)
 {
@@ -29,7 +30,7 @@ static int start_receive(struct request *request)
 static int cancel_receive(struct request *request)
 {
     struct transfer *receive = transfer_of(request);
-    if (receive->stage == STAGE_UNMATCHED) {
+    if (!request->complete && receive->stage == STAGE_UNMATCHED) {
         progress_note_activity();
         request->status.cancelled = true;
         transfer_finish(receive);
@@ -37,9 +38,10 @@ static int cancel_receive(struct request *request)
     return 0;
 }
 
-static const struct request_class receive_class = {transfer_describe, cancel_receive, NULL};
-static const struct request_class persistent_receive_class = {transfer_describe, cancel_receive,
-                                                              start_receive};
+static const struct request_class receive_class = {.describe = transfer_describe,
+                                                   .cancel = cancel_receive};
+static const struct request_class persistent_receive_class = {
+    .describe = transfer_describe, .cancel = cancel_receive, .start = start_receive};
 
 static ALWAYS_INLINE int conclude(struct request *request, struct status *status)
 {
@@ -125,29 +127,60 @@ int message_mreceive(void *base, int64_t count, struct datatype *type, struct me
     return conclude(request, status);
 }
 
+/* Begins both halves or neither. `both` gets the send and then the receive. */
+static ALWAYS_INLINE int begin_exchange(const void *send_base, int64_t send_count,
+                                        struct datatype *send_type, int destination, int send_tag,
+                                        void *receive_base, int64_t receive_count,
+                                        struct datatype *receive_type, int source, int receive_tag,
+                                        struct channel *channel, struct request *both[2])
+{
+    TRY(transfer_new(&receive_class, receive_base, receive_count, receive_type, source, receive_tag,
+                     channel, &both[1]));
+    int error = message_isend(send_base, send_count, send_type, destination, send_tag, channel,
+                              SEND_STANDARD, &both[0]);
+    if (unlikely(error))
+        object_release(&both[1]->object);
+    else
+        post(transfer_of(both[1]), trace_site());
+    return error;
+}
+
 int message_sendrecv(const void *send_base, int64_t send_count, struct datatype *send_type,
                      int destination, int send_tag, void *receive_base, int64_t receive_count,
                      struct datatype *receive_type, int source, int receive_tag,
                      struct channel *channel, struct status *status)
 {
     struct request *both[2] = {NULL, NULL};
-    TRY(transfer_new(&receive_class, receive_base, receive_count, receive_type, source, receive_tag,
-                     channel, &both[0]));
-    int error = message_isend(send_base, send_count, send_type, destination, send_tag, channel,
-                              SEND_STANDARD, &both[1]);
-    if (unlikely(error)) {
-        object_release(&both[0]->object);
-        return error;
-    }
-    post(transfer_of(both[0]), trace_site());
+    TRY(begin_exchange(send_base, send_count, send_type, destination, send_tag, receive_base,
+                       receive_count, receive_type, source, receive_tag, channel, both));
     request_wait(both, 2, WAIT_FOR_ALL);
-    object_release(&both[1]->object);
-    return conclude(both[0], status);
+    object_release(&both[0]->object);
+    return conclude(both[1], status);
 }
 
-int message_sendrecv_replace(void *base, int64_t count, struct datatype *type, int destination,
-                             int send_tag, int source, int receive_tag, struct channel *channel,
-                             struct status *status)
+int message_isendrecv(const void *send_base, int64_t send_count, struct datatype *send_type,
+                      int destination, int send_tag, void *receive_base, int64_t receive_count,
+                      struct datatype *receive_type, int source, int receive_tag,
+                      struct channel *channel, struct request **request)
+{
+    struct request *both[2] = {NULL, NULL};
+    TRY(joint_new(channel, 2, request));
+    int error =
+        begin_exchange(send_base, send_count, send_type, destination, send_tag, receive_base,
+                       receive_count, receive_type, source, receive_tag, channel, both);
+    if (error) {
+        object_release(&(*request)->object);
+        return error;
+    }
+    joint_add(*request, both[0]);
+    joint_add(*request, both[1]);
+    joint_begin(*request);
+    return 0;
+}
+
+int message_isendrecv_replace(void *base, int64_t count, struct datatype *type, int destination,
+                              int send_tag, int source, int receive_tag, struct channel *channel,
+                              struct request **request)
 {
     int64_t size = destination == RANK_NULL ? 0 : count * type->size;
     void *copy = malloc((size_t)max64(size, 1));
@@ -155,8 +188,21 @@ int message_sendrecv_replace(void *base, int64_t count, struct datatype *type, i
         return error_no_memory("a copy of the message to send");
     if (size > 0)
         type_pack(base, count, type, 0, copy, size);
-    int error = message_sendrecv(copy, size, type_byte, destination, send_tag, base, count, type,
-                                 source, receive_tag, channel, status);
-    free(copy);
+    int error = message_isendrecv(copy, size, type_byte, destination, send_tag, base, count, type,
+                                  source, receive_tag, channel, request);
+    if (error)
+        free(copy);
+    else
+        joint_own_memory(*request, copy);
     return error;
+}
+
+int message_sendrecv_replace(void *base, int64_t count, struct datatype *type, int destination,
+                             int send_tag, int source, int receive_tag, struct channel *channel,
+                             struct status *status)
+{
+    struct request *request = NULL;
+    TRY(message_isendrecv_replace(base, count, type, destination, send_tag, source, receive_tag,
+                                  channel, &request));
+    return conclude(request, status);
 }

@@ -39,8 +39,7 @@ static void describe_pending(struct wait *wait, struct board_operation place)
     struct request_wait *these = container_of(wait, struct request_wait, wait);
     for (int64_t i = 0; i < these->count; i++) {
         place.group = (uint32_t)i;
-        if (request_is_pending(these->requests[i]))
-            these->requests[i]->class->describe(these->requests[i], place);
+        request_describe_pending(&these->requests[i], 1, place);
     }
 }
 
@@ -51,6 +50,32 @@ static struct request_wait wait_for(struct request *const *requests, int64_t cou
         .wait = {mode == WAIT_FOR_ALL ? all_are_complete : any_is_complete, describe_pending, mode},
         .requests = requests,
         .count = count};
+}
+
+void request_init(struct request *request, const struct request_class *class,
+                  struct channel *channel, void (*destroy)(struct object *))
+{
+    *request = (struct request){
+        .class = class, .channel = channel, .site = trace_site(), .status = STATUS_EMPTY};
+    object_init(&request->object, destroy);
+    if (channel)
+        object_hold(&channel->object);
+}
+
+void request_describe_pending(struct request *const *requests, int64_t count,
+                              struct board_operation place)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (request_is_pending(requests[i]))
+            requests[i]->class->describe(requests[i], place);
+}
+
+void request_describe_local(struct request *request, struct board_operation place)
+{
+    place.kind = OPERATION_LOCAL;
+    place.site = request->site;
+    place.peer = -1;
+    trace_snapshot_operation(&place);
 }
 
 void request_complete(struct request *request)
@@ -94,5 +119,5 @@ int request_cancel(struct request *request)
 {
     if (!request->class->cancel)
         return error_new(ERR_REQUEST, "a request of this kind cannot be cancelled");
-    return request_is_pending(request) ? request->class->cancel(request) : 0;
+    return request->active ? request->class->cancel(request) : 0;
 }

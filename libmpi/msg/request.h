@@ -22,8 +22,12 @@ struct request_class {
      * and the group filled in, for each of the operations.
      */
     void (*describe)(struct request *request, struct board_operation place);
-    int (*cancel)(struct request *request); /* NULL if it cannot be cancelled */
-    int (*start)(struct request *request);  /* NULL unless it is persistent */
+    int (*cancel)(
+        struct request *request); /* may be complete already; NULL if it cannot be cancelled */
+    int (*start)(struct request *request); /* NULL unless it is persistent */
+    /* If set, fills in a complete request's status when that is wanted, perhaps for the last time.
+     */
+    void (*make_status)(struct request *request, bool is_last);
 };
 
 /* Its owner frees it with object_release, at any time: work in progress holds its own reference. */
@@ -43,7 +47,19 @@ static inline bool request_is_pending(const struct request *request)
     return request && request->active && !request->complete;
 }
 
-/* For those who implement a kind of request: marks it complete and wakes its waiters. */
+/* For those who implement a kind of request. */
+
+/* Sets up an inactive one. It holds the channel, which may be NULL, for `destroy` to release. */
+void request_init(struct request *request, const struct request_class *class,
+                  struct channel *channel, void (*destroy)(struct object *));
+
+/* Describes those that are pending, all in the group of `place`. Entries may be NULL. */
+void request_describe_pending(struct request *const *requests, int64_t count,
+                              struct board_operation place);
+/* Describes one that only this process can complete. */
+void request_describe_local(struct request *request, struct board_operation place);
+
+/* Marks it complete and wakes its waiters. */
 void request_complete(struct request *request);
 
 /*

@@ -42,7 +42,6 @@ static void buffers(void)
     CHECK_EQUAL(MPI_Send(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD), MPI_SUCCESS);
     CHECK_ERROR(MPI_Buffer_attach(NULL, 100), MPI_ERR_BUFFER, "buffer is NULL");
     CHECK_ERROR(MPI_Buffer_attach(data, -1), MPI_ERR_ARG, "size is -1");
-    CHECK_ERROR(MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0), MPI_ERR_BUFFER, "not supported");
 }
 
 static void datatypes(void)
