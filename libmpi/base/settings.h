@@ -23,6 +23,7 @@ enum binding_level { BINDING_CORE, BINDING_SOCKET, BINDING_NUMANODE };
 enum { CORESIZE_DEFAULT = -1, CORESIZE_UNLIMITED = -2 };
 
 /* Each field is named as its variable, without "MV2_". Text that is not set is NULL. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, ordered by topic. */
 struct settings {
     unsigned trace; /* enum trace_subject */
     const char *trace_dir;
