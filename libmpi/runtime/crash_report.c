@@ -72,6 +72,12 @@ static const char *name_of(int signal)
 
 static void explain_fault_in_call(const siginfo_t *signal)
 {
+    static const char known_advice[] =
+        "; if that is GPU memory, use a copy in host memory; if not, check the count, and that it "
+        "is neither freed nor protected";
+    static const char unknown_advice[] =
+        "; check the arguments of this call and of those still in progress, whose buffers must be "
+        "in host memory, not a GPU's";
     /* The others carry no address of data: they were sent, or the processor gave none. */
     bool has_address = (signal->si_signo == SIGSEGV || signal->si_signo == SIGBUS) &&
                        signal->si_code > 0 && signal->si_code != SI_KERNEL;
@@ -83,13 +89,9 @@ static void explain_fault_in_call(const siginfo_t *signal)
     if (buffer)
         SAY("[", call, "] the CPU cannot access address ", HEX(address), " in ", buffer->label,
             ", the ", DECIMAL(buffer->size), " bytes at ", HEX(buffer->base), " given to ",
-            board->sites[buffer->site].call,
-            "; if that is GPU memory, use a copy in host memory; if not, check the count, and "
-            "that it is neither freed nor protected");
+            board->sites[buffer->site].call, known_advice);
     else
-        SAY("[", call, "] the CPU cannot access address ", HEX(address),
-            "; check the arguments of this call and of those still in progress, whose buffers "
-            "must be in host memory, not a GPU's");
+        SAY("[", call, "] the CPU cannot access address ", HEX(address), unknown_advice);
 }
 
 struct place {
