@@ -15,7 +15,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SMALLEST = 1 << 10, LARGEST = 2 << 20, REPEATS = 30 };
+#ifndef REPEATS
+#define REPEATS 30
+#endif
+
+enum { SMALLEST = 1 << 10, LARGEST = 2 << 20 };
 
 struct ladder {
     uint32_t *buffer;

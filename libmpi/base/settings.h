@@ -56,9 +56,9 @@ struct settings {
     int use_roce;                            /* 0: auto; odd: no; even: yes */
     int use_roce_mode;                       /* 0: auto */
     int default_mtu;                         /* 0: auto; else enum ibv_mtu */
+    bool support_fork_safety;
     int64_t default_time_out, default_retry_count, default_rnr_retry, default_min_rnr_timer;
     int64_t srq_size, srq_limit, srq_max_size;
-    bool support_fork_safety;
 
     const char *coll_algorithm;
 

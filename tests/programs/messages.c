@@ -8,11 +8,16 @@
 #define WORLD MPI_COMM_WORLD
 #define SIZE_COUNT ((int)(sizeof sizes / sizeof sizes[0]))
 
-enum { GUARD = 64, LARGEST = 1048577 };
+/* A slow network is tested with less. */
+#ifndef LARGEST
+#define LARGEST 1048577
+#endif
+
+enum { GUARD = 64, LARGE = LARGEST > 300001 ? 300001 : 65537 };
 
 /* On both sides of each point at which the way of sending changes by default. */
-static const int sizes[] = {0,    1,     7,     8,     16,    17,    208,   209,    4096,
-                            4097, 16383, 16384, 16385, 32768, 32769, 65536, 300001, LARGEST};
+static const int sizes[] = {0,    1,     7,     8,     16,    17,    208,   209,   4096,
+                            4097, 16383, 16384, 16385, 32768, 32769, 65536, LARGE, LARGEST};
 static int rank, size, next, previous;
 
 static void check_status(MPI_Status *status, int source, int tag, int bytes)

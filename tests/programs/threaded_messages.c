@@ -5,7 +5,12 @@
 
 #include "tests/programs/pattern.h"
 
-enum { THREADS = 4, ROUNDS = 60, LARGEST = 100000 };
+/* A slow network is tested with less. */
+#ifndef ROUNDS
+#define ROUNDS 60
+#endif
+
+enum { THREADS = 4, LARGEST = 100000 };
 
 static int rank, size;
 
