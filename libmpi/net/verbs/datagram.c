@@ -16,7 +16,9 @@ struct slot {
 static struct {
     struct ibv_qp *queue_pair;
     struct ibv_mr *slots;
-    uint32_t depth, outstanding;
+    uint32_t depth;
+    uint32_t sends, receives; /* outstanding */
+    bool is_broken; /* one send that fails, as while the port is down, stops all the rest */
 } datagrams;
 
 static struct slot *slot_at(uint64_t index)
@@ -30,14 +32,18 @@ static int post_slot(uint64_t index)
     struct ibv_recv_wr request = {
         .wr_id = work_id(WORK_DATAGRAM_IN, index), .sg_list = &room, .num_sge = 1};
     struct ibv_recv_wr *refused;
-    return ibv_post_recv(datagrams.queue_pair, &request, &refused);
+    TRY(ibv_post_recv(datagrams.queue_pair, &request, &refused));
+    datagrams.receives++;
+    return 0;
 }
 
 /* Returns 0 or an errno. */
 static int bring_up(void)
 {
     struct ibv_qp_attr attributes = {
-        .qp_state = IBV_QPS_INIT, .port_num = adapter.port_number, .qkey = own_port.key};
+        .qp_state = IBV_QPS_RESET, .port_num = adapter.port_number, .qkey = own_port.key};
+    TRY(ibv_modify_qp(datagrams.queue_pair, &attributes, IBV_QP_STATE));
+    attributes.qp_state = IBV_QPS_INIT;
     TRY(ibv_modify_qp(datagrams.queue_pair, &attributes,
                       IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY));
     for (uint32_t index = 0; index < datagrams.depth; index++)
@@ -89,22 +95,39 @@ void datagram_send(struct ibv_ah *path, const struct port_card *card, struct gre
                                   .send_flags = IBV_SEND_INLINE,
                                   .wr.ud = {path, card->datagram_queue_pair, card->key}};
     struct ibv_send_wr *refused;
-    if (datagrams.outstanding < datagrams.depth &&
+    if (!datagrams.is_broken && datagrams.sends < datagrams.depth &&
         ibv_post_send(datagrams.queue_pair, &request, &refused) == 0)
-        datagrams.outstanding++;
+        datagrams.sends++;
 }
 
-void datagram_sent(void)
+/* Once every request has come back, a broken queue pair starts afresh under the same number. */
+static COLD void mend(void)
 {
-    datagrams.outstanding--;
+    int cause = 0;
+    if (!datagrams.is_broken)
+        cause = ibv_modify_qp(datagrams.queue_pair, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR},
+                              IBV_QP_STATE);
+    datagrams.is_broken = datagrams.sends + datagrams.receives > 0;
+    if (!cause && !datagrams.is_broken)
+        cause = bring_up();
+    if (cause)
+        error_fatal("%s cannot restart its queue pair for datagrams: %s", adapter_name(),
+                    strerror(cause));
 }
 
-bool datagram_receive(const struct ibv_wc *completion, struct greeting *greeting)
+bool datagram_completed(const struct ibv_wc *completion, struct greeting *greeting)
 {
+    bool is_receive = completion->wr_id >> WORK_KIND_SHIFT == WORK_DATAGRAM_IN;
+    --*(is_receive ? &datagrams.receives : &datagrams.sends);
+    if (completion->status != IBV_WC_SUCCESS || datagrams.is_broken) {
+        mend();
+        return false;
+    }
+    if (!is_receive)
+        return false;
     uint64_t index = work_detail(completion->wr_id);
     *greeting = slot_at(index)->greeting;
-    int cause = post_slot(index);
-    if (cause)
-        error_fatal("%s refuses a receive: %s", adapter_name(), strerror(cause));
+    if (post_slot(index))
+        mend();
     return completion->byte_len == sizeof(struct slot);
 }

@@ -18,8 +18,7 @@ void datagrams_stop(void);
 
 /* May be lost, even before it leaves. */
 void datagram_send(struct ibv_ah *path, const struct port_card *card, struct greeting greeting);
-void datagram_sent(void);
-/* False if what came is no greeting. */
-bool datagram_receive(const struct ibv_wc *completion, struct greeting *greeting);
+/* For every completion of that queue pair. True if it has brought a greeting. */
+bool datagram_completed(const struct ibv_wc *completion, struct greeting *greeting);
 
 #endif

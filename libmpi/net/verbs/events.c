@@ -63,7 +63,7 @@ static void queue_pair_broke(const struct ibv_async_event *event)
 {
     struct connection *connection = connection_find(event->element.qp->qp_num);
     if (!connection)
-        give_up(ibv_event_type_str(event->event_type));
+        return; /* that for datagrams, which its completions mend */
     connection->event = ibv_event_type_str(event->event_type);
     if (connection->is_open)
         send_question(connection);
@@ -139,11 +139,7 @@ static void handle_completion(const struct ibv_wc *completion)
         receive(completion);
     else if (kind == WORK_SEND)
         send_completed(completion);
-    else if (completion->status != IBV_WC_SUCCESS)
-        give_up(ibv_wc_status_str(completion->status));
-    else if (kind == WORK_DATAGRAM_OUT)
-        datagram_sent();
-    else if (datagram_receive(completion, &greeting))
+    else if (datagram_completed(completion, &greeting))
         handshake_greeted(&greeting);
 }
 
