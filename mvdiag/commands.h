@@ -10,6 +10,7 @@ struct invocation {
 };
 
 int command_analyze(const struct invocation *invocation);
+int command_links(const struct invocation *invocation);
 int command_top(const struct invocation *invocation);
 
 /* Prints one line on standard error, and gives the status for a command that could not work. */

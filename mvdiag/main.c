@@ -17,6 +17,7 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"analyze", command_analyze, true, "say what is wrong with the job, root cause first"},
+    {"links", command_links, true, "list the ports, connections and queue pairs, trouble first"},
     {"top", command_top, false, "watch the verdict and a row for each rank"},
 };
 

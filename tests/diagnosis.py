@@ -1,5 +1,6 @@
 """What the tests of mvdiag share."""
 
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,8 @@ from pathlib import Path
 from harness import line_of, wait_until
 
 HANGS = "tests/programs/hangs.c"
+LINKS = "tests/programs/links.c"
+MIXED = "examples/mixed_links.c"
 
 
 def gist(finding):
@@ -74,3 +77,18 @@ def await_blocked(box, rank):
 
 def release(box):
     (box.folder / "release").touch()
+
+
+def await_ready(box, ranks):
+    """Waits until these ranks of tests/programs/links.c wait for their release."""
+    wait_until(lambda: all((box.folder / f"ready-{rank}").exists() for rank in ranks), timeout=60)
+
+
+def by_rank(prefixes):
+    """Words to put before a program, so that some ranks run it behind a shell prefix."""
+    choices = "".join(f'{rank}) {prefix} "$@"; exit;; ' for rank, prefix in prefixes.items())
+    return ["sh", "-c", f'case $PMI_RANK in {choices}esac; exec "$@"', "sh"]
+
+
+def links(box):
+    return json.loads(box.run("mvdiag", "links", "--json").stdout)

@@ -128,7 +128,9 @@ enum link_state {
     LINK_FAILED,
 };
 
-/* The connection or queue pair to one peer. Raise the activity before changing all but `retries`.
+/*
+ * The connection or queue pair to one peer. Raise the activity before any change, except of
+ * `retries` or to LINK_FAILED. The recorder learns of a failure from its incident.
  */
 struct board_link {
     int32_t peer;
@@ -257,7 +259,10 @@ enum incident_kind {
     INCIDENT_LINK_ERROR,
 };
 
-/* Never overwritten. Repeats of one kind, site and peer raise `count`; gaps are each kept. */
+/*
+ * Never overwritten. Repeats of one kind, site and peer raise `count`; but gaps, and fallbacks that
+ * concern no one peer, are each kept.
+ */
 struct board_incident {
     int64_t time;
     uint8_t kind;

@@ -40,6 +40,7 @@ CREATE TABLE process (              -- one row
     snapshot_current INTEGER NOT NULL, -- 1: they and the ledger show the same instant
     operations_omitted INTEGER NOT NULL,
     incidents_omitted INTEGER NOT NULL,
+    links_complete INTEGER NOT NULL, -- 0: the table of links is full, so some may be left out
     events_total INTEGER NOT NULL,
     events_overwritten INTEGER NOT NULL -- in no file, neither this one nor the history
 );
@@ -202,7 +203,9 @@ CREATE TABLE incident (             -- never overwritten
     -- truncation: `size` bytes came for room of `other_size`.
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
-    -- fallback.  call-error: `tag` is the error class.  fatal.
+    -- fallback: `text` holds "(R3)" if messages are copied, "using TCP" if verbs is not used.
+    -- call-error: `tag` is the error class.  fatal.
+    -- Of any kind, `text` holds "lockable memory" if too little of that was the cause.
     kind TEXT NOT NULL,
     site INTEGER,
     peer_site INTEGER,

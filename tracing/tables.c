@@ -52,7 +52,9 @@ struct board_link *trace_add_link(const struct board_link *link)
 
 void trace_link_state(struct board_link *link, enum link_state state)
 {
-    trace_activity();
+    /* The links of a hung job break as it is killed, which must not undo the proof of its hang. */
+    if (state != LINK_FAILED)
+        trace_activity();
     link->state = state;
     trace_state(SUBJECT_QP, (struct board_event){.kind = EVENT_LINK_STATE,
                                                  .detail = state,
@@ -124,8 +126,10 @@ void trace_pool_relieved(struct board_pool *pool)
 
 static bool repeats(const struct board_incident *later, const struct board_incident *earlier)
 {
-    return later->kind == earlier->kind && later->kind != INCIDENT_GAP &&
-           later->site == earlier->site && later->peer == earlier->peer &&
+    bool is_single =
+        later->kind == INCIDENT_GAP || (later->kind == INCIDENT_FALLBACK && later->peer < 0);
+    return later->kind == earlier->kind && !is_single && later->site == earlier->site &&
+           later->peer == earlier->peer &&
            (later->kind != INCIDENT_CALL_ERROR || later->tag == earlier->tag);
 }
 

@@ -12,6 +12,9 @@
 /* How many alike things a finding spells out before it only counts them. */
 enum { EXAMPLES_SHOWN = 3 };
 
+/* A wait of this length deserves a warning. */
+#define LONG_WAIT (60 * SECOND)
+
 struct inquiry {
     const struct job *job;
     loss_list losses;
@@ -36,6 +39,8 @@ void finding_list_groups(struct finding *finding, rank_groups groups, const char
 /* Folds in a rank's fate and the ranks that wait for it, so that no later analysis reports them. */
 void finding_absorb(struct inquiry *inquiry, struct finding *finding, int64_t rank,
                     enum reach reach);
+/* The same for every rank that is still in MPI_Init (start_up.c). */
+void finding_absorb_starting(struct inquiry *inquiry, struct finding *finding);
 void finding_finish(const struct inquiry *inquiry, struct finding *finding);
 
 /* Explaining a knot of the wait-for graph. */
@@ -57,15 +62,35 @@ void finding_describe_waits(const struct inquiry *inquiry, struct finding *findi
 
 /* The other analyses. */
 
+void report_lack_of_lockable_memory(struct inquiry *inquiry);
+void report_start_up(struct inquiry *inquiry);
 void report_fatal_collectives(struct inquiry *inquiry);
 void report_size_mismatches(struct inquiry *inquiry);
 void report_invalid_calls(struct inquiry *inquiry);
+void report_link_errors(struct inquiry *inquiry);
 void report_lost_messages(struct inquiry *inquiry);
 void report_deaths(struct inquiry *inquiry);
 void report_leftover_messages(struct inquiry *inquiry);
 void report_starved_pools(struct inquiry *inquiry);
 void report_stragglers(struct inquiry *inquiry);
+void report_config_mismatches(struct inquiry *inquiry);
 
+/*
+ * A rank that aborts because a link's peer has died is no cause. Such ranks are set aside before
+ * the deaths are reported, and afterwards added to the finding about that peer (bereaved.c).
+ */
+struct bereavement {
+    int64_t dead, survivor;
+    rank_list waiting;
+};
+struct bereavements {
+    VECTOR(struct bereavement) list;
+};
+struct bereavements set_aside_bereaved(struct inquiry *inquiry);
+void report_bereaved(struct inquiry *inquiry, const struct bereavements *bereavements);
+
+/* What made MPI_Init fail, or NULL. */
+const struct incident *failure_of_start_up(const struct rank *rank);
 /* The failed call that aborted a rank, or NULL; and whether a size-mismatch covers a failure. */
 const struct incident *died_of_call(const struct rank *rank);
 bool is_truncation_error(const struct rank *rank, const struct incident *error);

@@ -60,6 +60,12 @@ static const char *eager_limit_of(const struct job *job, const struct edge *send
     return "";
 }
 
+static const char *eager_setting_of(const struct job *job, const struct edge *send)
+{
+    const struct ledger *ledger = rank_ledger(job->ranks[send->rank], send->operation->peer);
+    return ledger->transport == TRANSPORT_LOCAL ? "MV2_SMP_EAGERSIZE" : "MV2_IBA_EAGER_THRESHOLD";
+}
+
 /* Gives whether the knot is tied by a send. */
 static bool explain_sends(const struct job *job, struct finding *finding, const struct knot *knot)
 {
@@ -71,9 +77,10 @@ static bool explain_sends(const struct job *job, struct finding *finding, const 
         sends = true;
         if (send->protocol == PROTOCOL_RENDEZVOUS && send->peer != (*item)->rank) {
             finding_evidence(finding,
-                             "A message of %s is over the eager limit%s (MV2_SMP_EAGERSIZE), so "
+                             "A message of %s is over the eager limit%s (%s), so "
                              "its send waits for the receive; a smaller one would not.",
-                             text_count(send->size, "byte"), eager_limit_of(job, *item));
+                             text_count(send->size, "byte"), eager_limit_of(job, *item),
+                             eager_setting_of(job, *item));
             break;
         }
     }

@@ -15,11 +15,13 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_SIZE_MISMATCH] = "size-mismatch",
         [FINDING_INVALID_CALL] = "invalid-call",
         [FINDING_RANK_DIED] = "rank-died",
+        [FINDING_LINK_ERROR] = "link-error",
         [FINDING_LOST_MESSAGE] = "lost-message",
         [FINDING_UNMATCHED_MESSAGE] = "unmatched-message",
         [FINDING_COLLECTIVE_MISMATCH] = "collective-mismatch",
         [FINDING_DEADLOCK] = "deadlock",
         [FINDING_STRAGGLER] = "straggler",
+        [FINDING_CONFIG_MISMATCH] = "config-mismatch",
         [FINDING_EXHAUSTION] = "exhaustion",
     };
     return names[kind];
@@ -73,16 +75,22 @@ struct diagnosis diagnose(const struct job *job)
     struct inquiry inquiry = {.job = job, .losses = losses_find(job)};
     inquiry.graph = wait_graph_build(job, &inquiry.losses);
 
+    report_lack_of_lockable_memory(&inquiry);
+    report_start_up(&inquiry);
     report_fatal_collectives(&inquiry);
     report_size_mismatches(&inquiry);
     report_invalid_calls(&inquiry);
+    report_link_errors(&inquiry);
     report_lost_messages(&inquiry);
     explain_knots(&inquiry, PROVEN);
     explain_knots(&inquiry, LIKELY);
+    struct bereavements bereavements = set_aside_bereaved(&inquiry);
     report_deaths(&inquiry);
+    report_bereaved(&inquiry, &bereavements);
     report_leftover_messages(&inquiry);
     report_starved_pools(&inquiry);
     report_stragglers(&inquiry);
+    report_config_mismatches(&inquiry);
 
     vector_for_each (finding, inquiry.diagnosis.findings)
         finding_finish(&inquiry, *finding);

@@ -99,7 +99,7 @@ static const struct incident *fallback_of(const struct rank *rank)
     if (!rank)
         return NULL;
     vector_for_each (incident, rank->incidents)
-        if (incident->kind == INCIDENT_FALLBACK)
+        if (incident_retreats_to_r3(incident))
             return incident;
     return NULL;
 }

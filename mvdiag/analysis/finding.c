@@ -81,7 +81,8 @@ void finding_finish(const struct inquiry *inquiry, struct finding *finding)
     tally places = {0};
     vector_for_each (number, finding->waiting) {
         const struct rank *rank = inquiry->job->ranks[*number];
-        if (ranks_contain(&finding->ranks, *number) || !rank_is_waiting(rank))
+        if (ranks_contain(&finding->ranks, *number) ||
+            !(rank_is_waiting(rank) || (rank && rank->phase == PHASE_STARTING)))
             continue;
         *vector_add(waiting) = *number;
         tally_add(&places, words_current_site(rank), *number);

@@ -5,6 +5,8 @@
  */
 #include "mvdiag/analysis/ledger.h"
 
+#include "mvdiag/analysis/link_fault.h"
+
 struct bounds {
     int64_t least, most; /* least > most: no sender here */
 };
@@ -120,11 +122,38 @@ static int64_t sent_of(const struct ledger *ledger)
     return ledger->sent;
 }
 
+/* A link that failed only because its peer had died says nothing about what went before. */
+static bool link_is_in_doubt(const struct rank *rank, const struct rank *peer)
+{
+    const struct link *link = rank_unquiet_link(rank, peer->rank);
+    if (!link)
+        return rank->links_complete != 1 &&
+               rank_ledger(rank, peer->rank)->transport != TRANSPORT_LOCAL;
+    if (link->state == LINK_FAILED || link_is_silent(link))
+        return !link_lost_its_peer(rank, link, peer);
+    return link_is_coming_up(link);
+}
+
+static bool way_is_in_doubt(const struct rank *sender, const struct rank *receiver)
+{
+    return link_is_in_doubt(sender, receiver) || link_is_in_doubt(receiver, sender);
+}
+
+/* The number of the last message that can no longer be in the network. */
+static int64_t last_delivered(const struct rank *sender, const struct rank *receiver)
+{
+    const struct link *link = rank_unquiet_link(sender, receiver->rank);
+    int64_t sent = rank_ledger(sender, receiver->rank)->sent;
+    if (way_is_in_doubt(sender, receiver))
+        return 0;
+    return link && link->in_flight ? smaller(sent, link->delivered) : sent;
+}
+
 static void note_trailing_loss(const struct rank *sender, const struct rank *receiver, void *data)
 {
     loss_list *losses = data;
-    int64_t absent = rank_ledger(sender, receiver->rank)->sent -
-                     ledger_accounted(rank_ledger(receiver, sender->rank));
+    int64_t absent =
+        last_delivered(sender, receiver) - ledger_accounted(rank_ledger(receiver, sender->rank));
     if (absent > 0 && is_later(receiver, receiver->drained_at, sender, sender->unchanged_since))
         *vector_add(*losses) = (struct loss){sender->rank, receiver->rank, .trailing = absent};
 }
@@ -175,5 +204,5 @@ bool ledger_is_settled(const loss_list *losses, const struct rank *sender,
     const struct loss *loss = losses_between(losses, sender->rank, receiver->rank);
     return out->posted == out->sent &&
            out->sent == ledger_accounted(in) + (loss ? loss->trailing : 0) &&
-           out->control_sent == in->control_arrived;
+           out->control_sent == in->control_arrived && !way_is_in_doubt(sender, receiver);
 }

@@ -25,14 +25,18 @@ static inline int64_t ledger_accounted(const struct ledger *ledger)
 struct loss {
     int64_t sender, receiver;
     int64_t skipped;  /* later messages overtook them */
-    int64_t trailing; /* the last ones sent; the receiver has looked for them since */
+    int64_t trailing; /* the next ones; the network is done with them, and the receiver has looked
+                         since */
 };
 typedef VECTOR(struct loss) loss_list; /* by sender, then receiver */
 
 loss_list losses_find(const struct job *job);
 const struct loss *losses_between(const loss_list *losses, int64_t sender, int64_t receiver);
 
-/* Nothing is queued or under way from one to the other, and both logs agree on what has been. */
+/*
+ * Nothing is queued or under way from one to the other, both logs agree on what has been, and no
+ * link between them could be holding back a reply.
+ */
 bool ledger_is_settled(const loss_list *losses, const struct rank *sender,
                        const struct rank *receiver);
 

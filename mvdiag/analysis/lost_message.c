@@ -8,7 +8,8 @@ typedef VECTOR(const struct loss) loss_span;
 static int64_t latest_lost(const struct job *job, const struct loss *loss)
 {
     if (loss->trailing)
-        return rank_ledger(job->ranks[loss->sender], loss->receiver)->sent;
+        return ledger_accounted(rank_ledger(job->ranks[loss->receiver], loss->sender)) +
+               loss->trailing;
     int64_t number = NONE;
     vector_for_each (gap, job->ranks[loss->receiver]->incidents)
         if (gap->kind == INCIDENT_GAP && gap->peer == loss->sender)
@@ -69,11 +70,13 @@ static void describe_proof(const struct job *job, struct finding *finding, const
 {
     const struct ledger *in = rank_ledger(job->ranks[loss->receiver], loss->sender);
     if (loss->trailing)
-        finding_evidence(finding,
-                         "Rank %" PRId64 " sent %s to rank %" PRId64 ", and %s arrived, though the "
-                         "receiver has looked for more since.",
-                         loss->sender, text_count(ledger_accounted(in) + loss->trailing, "message"),
-                         loss->receiver, text_number(in->arrived));
+        finding_evidence(
+            finding,
+            "Rank %" PRId64 " sent %s to rank %" PRId64 ", and %s arrived, though the "
+            "receiver has looked for more since.",
+            loss->sender,
+            text_count(rank_ledger(job->ranks[loss->sender], loss->receiver)->sent, "message"),
+            loss->receiver, text_number(in->arrived));
     else
         finding_evidence(finding,
                          "Messages are numbered, and those that reached rank %" PRId64 " skip %s.",

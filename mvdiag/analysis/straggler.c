@@ -1,9 +1,6 @@
 /* `straggler`: others wait for a rank that is outside MPI, or stopped. It is never an error. */
 #include "mvdiag/analysis/analysis.h"
 
-/* A wait of this length deserves a warning. */
-#define LONG_WAIT (60 * SECOND)
-
 static bool is_outside(const struct rank *rank)
 {
     const struct thread *thread = rank_main_thread(rank);
@@ -23,8 +20,7 @@ static int64_t longest_wait(const struct job *job, const rank_list *ranks)
         const struct rank *rank = job->ranks[*number];
         const struct thread *thread = rank_is_stalled(rank) ? rank_main_thread(rank) : NULL;
         if (thread && thread->stalled_since != NONE && !rank->stopped)
-            longest = larger(longest, (rank->ended_at == NONE ? rank->known_at : rank->ended_at) -
-                                          thread->stalled_since);
+            longest = larger(longest, rank_last_seen(rank) - thread->stalled_since);
     }
     return longest;
 }

@@ -60,6 +60,9 @@ struct rank *rank_log_read(struct database *database)
     database_read(database, &frame_table, NULL, rank->frames);
     database_read(database, &operation_table, NULL, rank->operations);
     database_read(database, &ledger_table, NULL, rank->ledger);
+    database_read(database, &setting_table, NULL, rank->settings);
+    database_read(database, &port_table, NULL, rank->ports);
+    database_read(database, &unquiet_link_table, NULL, rank->unquiet_links);
     database_read(database, &communicator_table, NULL, rank->communicators);
     database_read(database, &member_table, NULL, rank->members);
     database_read(database, &pool_table, NULL, rank->pools);
@@ -69,15 +72,31 @@ struct rank *rank_log_read(struct database *database)
     return database->problem ? NULL : rank;
 }
 
+/* Close it afterwards in any case. */
+static bool open_file_of(const struct rank *rank, struct database *database, const char *path)
+{
+    database_open(database, path);
+    const struct rank *owner = rank_log_read_process(database);
+    return owner && owner->rank == rank->rank && owner->size == rank->size &&
+           strcmp(owner->job, rank->job) == 0;
+}
+
+link_list rank_log_links(const struct job *job, const struct rank *rank)
+{
+    struct database database;
+    link_list links = {0};
+    if (open_file_of(rank, &database, text("%s/" LOG_RANK_FILE, job->folder, (int)rank->rank)))
+        database_read(&database, &link_table, NULL, links);
+    database_close(&database);
+    return database.problem ? rank->unquiet_links : links;
+}
+
 static void read_events(const char *path, const struct rank *rank, const char *kind,
                         event_list *events)
 {
     struct database database;
-    database_open(&database, path);
-    const struct rank *owner = rank_log_read_process(&database);
     size_t before = events->count;
-    if (owner && owner->rank == rank->rank && owner->size == rank->size &&
-        strcmp(owner->job, rank->job) == 0)
+    if (open_file_of(rank, &database, path))
         database_read(&database, &event_table, kind, *events);
     if (database.problem)
         events->count = before;

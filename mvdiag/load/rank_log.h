@@ -6,8 +6,11 @@
 
 /* Only the `process` row. Both give NULL when the database has, or turns out to have, a problem. */
 struct rank *rank_log_read_process(struct database *database);
-/* Everything but the events. */
+/* Everything but the events and the quiet links. */
 struct rank *rank_log_read(struct database *database);
+
+/* All of a rank's links. A large job has millions, so they are read only when asked for. */
+link_list rank_log_links(const struct job *job, const struct rank *rank);
 
 /*
  * A rank's events of one kind, oldest first, from its log and its history files. They are read

@@ -1,5 +1,7 @@
 #include "mvdiag/load/tables.h"
 
+#include "mvdiag/model/network_words.h"
+
 /* A column has the name of its field. */
 #define COLUMN(how, row, field) .name = #field, .type = (how), .offset = offsetof(struct row, field)
 #define NUMBER(row, field) COLUMN(COLUMN_NUMBER, row, field)
@@ -28,6 +30,7 @@ static const struct column process_columns[] = {
     {NUMBER(rank, node)},
     {NUMBER(rank, pid)},
     {TEXT(rank, program)},
+    {NAME(rank, version)},
     {WORD(rank, thread_level, thread_levels)},
     {WORD(rank, phase, phases)},
     {TEXT(rank, stage)},
@@ -48,6 +51,7 @@ static const struct column process_columns[] = {
     {NUMBER(rank, drained_at)},
     {NUMBER(rank, snapshot_current)},
     {NUMBER(rank, operations_omitted)},
+    {NUMBER(rank, links_complete)},
     {NUMBER(rank, events_overwritten)},
     {0},
 };
@@ -99,6 +103,7 @@ static const char *const stages[] = {
     [STAGE_UNMATCHED] = "unmatched",
     [STAGE_NO_VBUF] = "no-vbuf",
     [STAGE_NO_CREDIT] = "no-credit",
+    [STAGE_TRANSFERRING] = "transferring",
 };
 static const char *const protocols[] = {
     [PROTOCOL_RENDEZVOUS] = "rendezvous",
@@ -125,14 +130,78 @@ const struct table operation_table = {"operation ORDER BY id", sizeof(struct ope
                                       operation_columns};
 
 static const struct column ledger_columns[] = {
-    {PEER(ledger, first_peer)},   {PEER(ledger, last_peer)},         {NUMBER(ledger, posted)},
-    {NUMBER(ledger, sent)},       {NUMBER(ledger, control_sent)},    {NUMBER(ledger, arrived)},
-    {NUMBER(ledger, matched)},    {NUMBER(ledger, control_arrived)}, {NUMBER(ledger, missing)},
-    {NUMBER(ledger, vbufs_held)}, {NUMBER(ledger, last_site)},       {NUMBER(ledger, last_tag)},
-    {RAW(ledger, last_context)},  {NUMBER(ledger, last_size)},       {0},
+    {WORD(ledger, transport, transport_names)},
+    {PEER(ledger, first_peer)},
+    {PEER(ledger, last_peer)},
+    {NUMBER(ledger, posted)},
+    {NUMBER(ledger, sent)},
+    {NUMBER(ledger, control_sent)},
+    {NUMBER(ledger, arrived)},
+    {NUMBER(ledger, matched)},
+    {NUMBER(ledger, control_arrived)},
+    {NUMBER(ledger, missing)},
+    {NUMBER(ledger, vbufs_held)},
+    {NUMBER(ledger, last_site)},
+    {NUMBER(ledger, last_tag)},
+    {RAW(ledger, last_context)},
+    {NUMBER(ledger, last_size)},
+    {0},
 };
 const struct table ledger_table = {"ledger ORDER BY first_peer", sizeof(struct ledger),
                                    ledger_columns};
+
+static const struct column setting_columns[] = {
+    {NAME(setting, name)},
+    {NAME(setting, value)},
+    {0},
+};
+const struct table setting_table = {"setting", sizeof(struct setting), setting_columns};
+
+static const struct column port_columns[] = {
+    {WORD(port, transport, transport_names)},
+    {NAME(port, device)},
+    {NUMBER(port, number)},
+    {NUMBER(port, gid_index)},
+    {TEXT(port, link_layer)},
+    {TEXT(port, address)},
+    {NUMBER(port, is_up)},
+    {NUMBER(port, mtu)},
+    {NUMBER(port, rate)},
+    {NUMBER(port, rdma_depth)},
+    {NUMBER(port, packet_size)},
+    {NUMBER(port, eager_limit)},
+    {NUMBER(port, lockable)},
+    {0},
+};
+const struct table port_table = {"port", sizeof(struct port), port_columns};
+
+static const struct column link_columns[] = {
+    {PEER(link, peer)},
+    {WORD(link, transport, transport_names)},
+    {WORD(link, state, link_state_names)},
+    {NUMBER(link, in_flight)},
+    {NUMBER(link, delivered)},
+    {NUMBER(link, silent_since)},
+    {NUMBER(link, retries)},
+    {NUMBER(link, queue_pair)},
+    {NUMBER(link, peer_queue_pair)},
+    {NUMBER(link, mtu)},
+    {NUMBER(link, rdma_depth)},
+    {NUMBER(link, packet_size)},
+    {NUMBER(link, eager_limit)},
+    {NUMBER(link, timeout)},
+    {NUMBER(link, retry_count)},
+    {NUMBER(link, rnr_retry)},
+    {TEXT(link, address)},
+    {TEXT(link, peer_address)},
+    {0},
+};
+const struct table link_table = {"link WHERE peer >= 0 ORDER BY peer", sizeof(struct link),
+                                 link_columns};
+const struct table unquiet_link_table = {
+    "link WHERE peer >= 0 AND (in_flight OR silent_since OR state NOT IN ('established', 'RTS', "
+    "'closed')) ORDER BY peer",
+    sizeof(struct link), link_columns};
 
 static const struct column communicator_columns[] = {
     {RAW(communicator, context)},
@@ -176,7 +245,7 @@ const struct table pool_table = {"pool ORDER BY id", sizeof(struct pool), pool_c
 static const char *const incident_kinds[] = {
     [INCIDENT_GAP] = "gap",           [INCIDENT_TRUNCATION] = "truncation",
     [INCIDENT_FALLBACK] = "fallback", [INCIDENT_CALL_ERROR] = "call-error",
-    [INCIDENT_FATAL] = "fatal",
+    [INCIDENT_FATAL] = "fatal",       [INCIDENT_LINK_ERROR] = "link-error",
 };
 static const struct column incident_columns[] = {
     {NUMBER(incident, time)},

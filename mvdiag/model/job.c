@@ -45,6 +45,46 @@ const struct pool *rank_pool(const struct rank *rank, const char *name)
     return NULL;
 }
 
+const char *rank_setting(const struct rank *rank, const char *name)
+{
+    if (!rank)
+        return NULL;
+    vector_for_each (setting, rank->settings)
+        if (strcmp(setting->name, name) == 0)
+            return setting->value;
+    return NULL;
+}
+
+const struct port *rank_port(const struct rank *rank, enum transport transport)
+{
+    if (!rank)
+        return NULL;
+    vector_for_each (port, rank->ports)
+        if (port->transport == transport)
+            return port;
+    return NULL;
+}
+
+static int compare_link(const void *peer, const void *link)
+{
+    return compare_numbers(*(const int64_t *)peer, ((const struct link *)link)->peer);
+}
+
+const struct link *rank_unquiet_link(const struct rank *rank, int64_t peer)
+{
+    return rank ? vector_search(rank->unquiet_links, &peer, compare_link) : NULL;
+}
+
+const struct incident *rank_incident(const struct rank *rank, enum incident_kind kind, int64_t peer)
+{
+    if (!rank)
+        return NULL;
+    vector_for_each (incident, rank->incidents)
+        if (incident->kind == kind && incident->peer == peer)
+            return incident;
+    return NULL;
+}
+
 static int interest_of(const struct thread *thread)
 {
     if (thread->state != THREAD_OUTSIDE)
@@ -149,6 +189,26 @@ bool rank_crashed(const struct rank *rank)
     return rank->fatal_signal > 0 ? rank->fatal_tid > 0 : rank->phase == PHASE_ABORTED;
 }
 
+bool incident_lacks_lockable(const struct incident *incident)
+{
+    return strstr(incident->text, "lockable memory") != NULL;
+}
+
+bool incident_retreats_to_tcp(const struct incident *incident)
+{
+    return incident->kind == INCIDENT_FALLBACK && strstr(incident->text, "using TCP");
+}
+
+bool incident_retreats_to_r3(const struct incident *incident)
+{
+    return incident->kind == INCIDENT_FALLBACK && strstr(incident->text, "(R3)");
+}
+
+int64_t rank_last_seen(const struct rank *rank)
+{
+    return rank->ended_at == NONE ? rank->known_at : rank->ended_at;
+}
+
 bool is_later(const struct rank *rank, int64_t time, const struct rank *other, int64_t other_time)
 {
     /* Linux corrects a clock's rate by at most 500 parts in a million, either way. */
@@ -163,4 +223,13 @@ bool is_later(const struct rank *rank, int64_t time, const struct rank *other, i
     int64_t at_least = time - rank->fence_left_at;
     int64_t at_most = other_time - other->fence_entered_at;
     return at_least > at_most + larger(at_most, -at_most) / DRIFT + MILLISECOND;
+}
+
+int64_t time_between(const struct rank *rank, int64_t time, const struct rank *other,
+                     int64_t other_time)
+{
+    if (rank->node == other->node)
+        return time - other_time;
+    return (time - larger(rank->fence_left_at, rank->started_at)) -
+           (other_time - larger(other->fence_left_at, other->started_at));
 }

@@ -44,7 +44,7 @@ enum operation_kind {
     OPERATION_UNEXPECTED,
     OPERATION_COLLECTIVE,
 };
-enum stage { STAGE_OTHER, STAGE_UNMATCHED, STAGE_NO_VBUF, STAGE_NO_CREDIT };
+enum stage { STAGE_OTHER, STAGE_UNMATCHED, STAGE_NO_VBUF, STAGE_NO_CREDIT, STAGE_TRANSFERRING };
 enum protocol { PROTOCOL_OTHER, PROTOCOL_RENDEZVOUS, PROTOCOL_SYNCHRONOUS, PROTOCOL_THROTTLED };
 
 struct operation {
@@ -54,10 +54,44 @@ struct operation {
     int64_t thread, wait_group, site, peer_site, peer, tag, context, size, sequence, count;
 };
 
+enum transport { TRANSPORT_LOCAL, TRANSPORT_TCP, TRANSPORT_VERBS };
+
 struct ledger {
+    enum transport transport;
     int64_t first_peer, last_peer;
     int64_t posted, sent, control_sent, arrived, matched, control_arrived, missing, vbufs_held;
     int64_t last_site, last_tag, last_context, last_size;
+};
+
+struct port {
+    enum transport transport;
+    const char *device, *link_layer, *address;
+    int64_t number, gid_index, is_up, mtu, rate, rdma_depth, packet_size, eager_limit, lockable;
+};
+
+enum link_state {
+    LINK_CONNECTING,
+    LINK_ESTABLISHED,
+    LINK_RESET,
+    LINK_INIT,
+    LINK_RTR,
+    LINK_RTS,
+    LINK_CLOSED,
+    LINK_FAILED,
+    LINK_STATES
+};
+
+struct link {
+    enum transport transport;
+    enum link_state state;
+    int64_t peer, in_flight, delivered, silent_since, retries, queue_pair, peer_queue_pair;
+    int64_t mtu, rdma_depth, packet_size, eager_limit, timeout, retry_count, rnr_retry;
+    const char *address, *peer_address;
+};
+typedef VECTOR(struct link) link_list; /* by peer */
+
+struct setting {
+    const char *name, *value;
 };
 
 struct communicator {
@@ -83,6 +117,7 @@ enum incident_kind {
     INCIDENT_FALLBACK,
     INCIDENT_CALL_ERROR,
     INCIDENT_FATAL,
+    INCIDENT_LINK_ERROR,
 };
 
 struct incident {
@@ -108,20 +143,23 @@ enum phase { PHASE_RUNNING, PHASE_STARTING, PHASE_FINALIZING, PHASE_FINALIZED, P
 enum thread_level { LEVEL_MULTIPLE, LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZED };
 
 struct rank {
-    const char *job, *host, *program, *stage;
+    const char *job, *host, *program, *version, *stage;
     int64_t rank, size, node, pid, alive, abort_status, fatal_signal, fatal_tid, resident_bytes;
     enum thread_level thread_level;
     enum phase phase;
     int64_t wall_offset, started_at, fence_entered_at, fence_left_at, ended_at;
     int64_t generation, observed_at, unchanged_since, confirmed, snapshot_current;
     int64_t drained_at; /* the later of the log's and its heartbeat's */
-    int64_t operations_omitted, events_overwritten;
+    int64_t operations_omitted, links_complete, events_overwritten;
 
     VECTOR(struct site) sites; /* by id */
     VECTOR(struct thread) threads;
     VECTOR(struct frame) frames; /* innermost first */
     VECTOR(struct operation) operations;
     VECTOR(struct ledger) ledger;
+    VECTOR(struct setting) settings;
+    VECTOR(struct port) ports;
+    link_list unquiet_links; /* those that are coming up, have failed, or await an answer */
     VECTOR(struct communicator) communicators; /* by context */
     VECTOR(struct member) members;             /* by context, side and first rank */
     VECTOR(struct pool) pools;
@@ -155,6 +193,12 @@ const char *job_state_name(enum job_state state);
 const struct site *rank_site(const struct rank *rank, int64_t id);
 const struct communicator *rank_communicator(const struct rank *rank, int64_t context);
 const struct pool *rank_pool(const struct rank *rank, const char *name);
+const char *rank_setting(const struct rank *rank, const char *name);
+const struct port *rank_port(const struct rank *rank, enum transport transport);
+const struct link *rank_unquiet_link(const struct rank *rank, int64_t peer);
+/* The first of a kind that concerns the peer, which may be NONE. */
+const struct incident *rank_incident(const struct rank *rank, enum incident_kind kind,
+                                     int64_t peer);
 /* The thread that says most about a rank: one that is stalled, else in MPI, else using MPI. */
 const struct thread *rank_main_thread(const struct rank *rank);
 /* Where a crash is noticed, in abort or memcpy, is not where its cause lies. */
@@ -177,8 +221,34 @@ bool rank_is_stalled(const struct rank *rank);
 /* It aborted, or took a signal that a process brings on itself. */
 bool rank_crashed(const struct rank *rank);
 
+/* Incidents that the log format tells apart by words in their text. */
+bool incident_lacks_lockable(const struct incident *incident);
+bool incident_retreats_to_tcp(const struct incident *incident);
+bool incident_retreats_to_r3(const struct incident *incident);
+
+/* When it was seen to be gone, or else the latest time at which it is known to have been alive. */
+int64_t rank_last_seen(const struct rank *rank);
+
 /* Whether one instant is certainly later than another, each being on its own rank's clock. */
 bool is_later(const struct rank *rank, int64_t time, const struct rank *other, int64_t other_time);
+
+/*
+ * About how long after the second instant the first was. It takes hosts to have left the start-up
+ * fence together, so it can weigh seconds, and proves nothing.
+ */
+int64_t time_between(const struct rank *rank, int64_t time, const struct rank *other,
+                     int64_t other_time);
+
+static inline bool link_is_coming_up(const struct link *link)
+{
+    return link->state == LINK_CONNECTING || link->state == LINK_RESET ||
+           link->state == LINK_INIT || link->state == LINK_RTR;
+}
+
+static inline bool link_is_silent(const struct link *link)
+{
+    return link->silent_since != NONE && link->state != LINK_FAILED && link->state != LINK_CLOSED;
+}
 
 static inline bool rank_is_ending(const struct rank *rank)
 {

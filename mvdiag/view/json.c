@@ -3,6 +3,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "mvdiag/analysis/link_survey.h"
+#include "mvdiag/model/network_words.h"
+
 enum { JSON_FORMAT = 1 };
 
 /* All strings are valid UTF-8 by now, so with this allocator no call of jansson's can fail. */
@@ -58,16 +61,94 @@ static json_t *object_of_finding(const struct finding *finding)
                      array_of_texts(&finding->evidence), "advice", finding->advice);
 }
 
-void json_print_diagnosis(const struct job *job, const struct diagnosis *diagnosis)
+/* What every command's object opens with. Call it before any other of jansson's functions. */
+static json_t *object_of_job(const struct job *job)
 {
     json_set_alloc_funcs(allocate_bytes, keep);
-    json_t *findings = json_array();
-    vector_for_each (finding, diagnosis->findings)
-        json_array_append_new(findings, object_of_finding(*finding));
-    json_t *whole = json_pack("{si ss ss sI ss so so}", "format", JSON_FORMAT, "job", job->name,
-                              "folder", text_made_safe(job->folder), "size", (json_int_t)job->size,
-                              "state", job_state_name(job->state), "log_problems",
-                              array_of_texts(&job->problems), "findings", findings);
+    return json_pack("{si ss ss sI ss so}", "format", JSON_FORMAT, "job", job->name, "folder",
+                     text_made_safe(job->folder), "size", (json_int_t)job->size, "state",
+                     job_state_name(job->state), "log_problems", array_of_texts(&job->problems));
+}
+
+static json_t *add_array(json_t *object, const char *key)
+{
+    json_t *array = json_array();
+    json_object_set_new(object, key, array);
+    return array;
+}
+
+static void add_number(json_t *object, const char *key, int64_t number)
+{
+    json_object_set_new(object, key, number_or_null(number));
+}
+
+static void print(const json_t *whole)
+{
     json_dumpf(whole, stdout, 0);
     putchar('\n');
+}
+
+void json_print_diagnosis(const struct job *job, const struct diagnosis *diagnosis)
+{
+    json_t *whole = object_of_job(job), *findings = add_array(whole, "findings");
+    vector_for_each (finding, diagnosis->findings)
+        json_array_append_new(findings, object_of_finding(*finding));
+    print(whole);
+}
+
+static json_t *object_of_port(const struct rank *rank, const struct port *port)
+{
+    json_t *object =
+        json_pack("{sI ss ss ss ss? ss? sb}", "rank", (json_int_t)rank->rank, "host", rank->host,
+                  "transport", transport_names[port->transport], "device", port->device,
+                  "link_layer", port->link_layer, "address", port->address, "up", port->is_up != 0);
+    add_number(object, "number", port->number);
+    add_number(object, "gid_index", port->gid_index);
+    add_number(object, "mtu", port->mtu);
+    add_number(object, "rate", port->rate);
+    add_number(object, "rdma_depth", port->rdma_depth);
+    add_number(object, "packet_size", port->packet_size);
+    add_number(object, "eager_limit", port->eager_limit);
+    add_number(object, "lockable", port->lockable);
+    return object;
+}
+
+static json_t *object_of_link(const struct rank *rank, const struct surveyed_link *surveyed)
+{
+    const struct link *link = surveyed->link;
+    json_t *object = json_pack(
+        "{sI sI ss ss ss? sb ss? ss?}", "rank", (json_int_t)rank->rank, "peer",
+        (json_int_t)link->peer, "transport", transport_names[link->transport], "state",
+        link_state_names[link->state], "trouble", surveyed->trouble, "in_flight",
+        link->in_flight != 0, "address", link->address, "peer_address", link->peer_address);
+    add_number(object, "queue_pair", link->queue_pair);
+    add_number(object, "peer_queue_pair", link->peer_queue_pair);
+    add_number(object, "mtu", link->mtu);
+    add_number(object, "rdma_depth", link->rdma_depth);
+    add_number(object, "packet_size", link->packet_size);
+    add_number(object, "eager_limit", link->eager_limit);
+    add_number(object, "timeout", link->timeout);
+    add_number(object, "retry_count", link->retry_count);
+    add_number(object, "rnr_retry", link->rnr_retry);
+    json_t *transitions = add_array(object, "transitions");
+    vector_for_each (event, surveyed->transitions)
+        json_array_append_new(
+            transitions,
+            json_pack("{ss sI}", "state", event->detail, "milliseconds",
+                      (json_int_t)(larger(event->time - rank->started_at, 0) / MILLISECOND)));
+    return object;
+}
+
+void json_print_links(const struct job *job)
+{
+    json_t *whole = object_of_job(job);
+    json_t *ports = add_array(whole, "ports"), *links = add_array(whole, "links");
+    vector_for_each (log, job->logs) {
+        vector_for_each (port, (*log)->ports)
+            json_array_append_new(ports, object_of_port(*log, port));
+        link_survey survey = link_survey_of(job, *log);
+        vector_for_each (surveyed, survey)
+            json_array_append_new(links, object_of_link(*log, surveyed));
+    }
+    print(whole);
 }

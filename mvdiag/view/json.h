@@ -5,5 +5,6 @@
 #include "mvdiag/analysis/diagnosis.h"
 
 void json_print_diagnosis(const struct job *job, const struct diagnosis *diagnosis);
+void json_print_links(const struct job *job);
 
 #endif

@@ -91,9 +91,8 @@ static void add_findings(text_list *lines, const struct diagnosis *diagnosis, in
                   width);
 }
 
-void report_print(const struct job *job, const struct diagnosis *diagnosis)
+text_list report_opening(const struct job *job, int width)
 {
-    int width = report_width();
     text_list lines = {0};
     text_wrap(&lines, "", report_heading(job), width);
     text_wrap(&lines, "Logs: ", text_made_safe(job->folder), width);
@@ -106,6 +105,13 @@ void report_print(const struct job *job, const struct diagnosis *diagnosis)
             &lines, "  - ",
             text("--json lists %s.", text_count((int64_t)shown - PROBLEMS_SHOWN, "more problem")),
             width);
+    return lines;
+}
+
+void report_print(const struct job *job, const struct diagnosis *diagnosis)
+{
+    int width = report_width();
+    text_list lines = report_opening(job, width);
     if (diagnosis->findings.count == 0) {
         *vector_add(lines) = "";
         text_wrap(&lines, "", report_verdict(job, diagnosis), width);

@@ -11,6 +11,8 @@ int report_width(void);
 
 /* The job's name, size and state. */
 const char *report_heading(const struct job *job);
+/* The heading, the folder, and what is wrong with the logs. */
+text_list report_opening(const struct job *job, int width);
 /* The first finding, or that there is none. */
 const char *report_verdict(const struct job *job, const struct diagnosis *diagnosis);
 

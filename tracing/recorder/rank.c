@@ -39,13 +39,13 @@ struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_
     return rank;
 }
 
-/* Leaves out the count of retries, which may rise for as long as a job hangs. */
+/* Leaves out what changes with no activity: the state, and the count of retries. */
 static uint64_t hash_links(uint64_t digest, const struct board *copy)
 {
     for (uint32_t index = 0; index < copy->link_count; index++) {
         struct board_link link;
         memcpy(&link, &copy->links[index], sizeof link);
-        link.retries = 0;
+        link.retries = link.state = 0;
         digest = hash_bytes(digest, &link, sizeof link);
     }
     return digest;

@@ -98,8 +98,8 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
            integer(rank->unchanged_since), integer(rank->confirmed), unless_zero(copy->drained_at),
            integer_if(view->has_snapshot, copy->snapshot.taken_at), integer(view->snapshot_current),
            integer(view->has_snapshot ? copy->snapshot.omitted : 0),
-           natural(copy->incidents_omitted), natural(history_total(&rank->history)),
-           natural(history_overwritten(&rank->history)));
+           natural(copy->incidents_omitted), integer(copy->link_count < BOARD_LINKS),
+           natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)));
 }
 
 static void add_settings(struct database *database, const struct rank *rank)

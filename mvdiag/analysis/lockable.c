@@ -1,0 +1,81 @@
+/* `exhaustion` of lockable memory, which every buffer that an adapter touches counts against. */
+#include "mvdiag/analysis/analysis.h"
+#include "mvdiag/model/network_words.h"
+
+static const struct incident *fatal_shortage(const struct rank *rank)
+{
+    const struct incident *failure = failure_of_start_up(rank);
+    if (failure)
+        return incident_lacks_lockable(failure) ? failure : NULL;
+    vector_for_each (incident, rank->incidents)
+        if (incident->kind == INCIDENT_LINK_ERROR && incident_lacks_lockable(incident))
+            return incident;
+    return NULL;
+}
+
+static const struct incident *survived_shortage(const struct rank *rank)
+{
+    vector_for_each (incident, rank->incidents)
+        if (incident->kind == INCIDENT_FALLBACK && incident_lacks_lockable(incident))
+            return incident;
+    return NULL;
+}
+
+/* The library's own sentences hold the limit and the need. */
+static void describe(const struct inquiry *inquiry, struct finding *finding,
+                     const struct rank *rank)
+{
+    int shown = 0;
+    vector_for_each (incident, rank->incidents) {
+        if (incident->kind == INCIDENT_FATAL || !incident_lacks_lockable(incident) ||
+            shown++ >= EXAMPLES_SHOWN)
+            continue;
+        finding_cite(inquiry, finding, rank->rank, incident->site);
+        finding_evidence(finding, "Rank %" PRId64 ": %s.", rank->rank, incident->text);
+    }
+    tally limits = {0};
+    vector_for_each (log, inquiry->job->logs) {
+        const struct port *port = rank_port(*log, TRANSPORT_VERBS);
+        if (port)
+            tally_add(&limits,
+                      port->lockable == NONE ? "any amount"
+                                             : text("%s KiB", text_number(port->lockable >> 10)),
+                      (*log)->rank);
+    }
+    finding_list_groups(finding, tally_groups(&limits), "may lock", "may each lock");
+}
+
+static void report(struct inquiry *inquiry, const rank_list *ranks, bool is_fatal)
+{
+    if (ranks->count == 0)
+        return;
+    struct finding *finding =
+        finding_add(inquiry, FINDING_EXHAUSTION, is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING);
+    vector_for_each (number, *ranks) {
+        finding_blame(inquiry, finding, *number, NONE);
+        if (is_fatal)
+            finding_absorb(inquiry, finding, *number, REACH_ALL);
+    }
+    if (is_fatal)
+        finding_absorb_starting(inquiry, finding);
+    finding->summary = text("%s too little lockable memory on %s, %s.",
+                            ranks_doing(ranks, "has", "have"), words_hosts(inquiry->job, ranks),
+                            is_fatal ? "which ends the job" : "which slows the job");
+    describe(inquiry, finding, inquiry->job->ranks[ranks->items[0]]);
+    finding->advice = "Raise the limit where the ranks run: ulimit -l unlimited, memlock in "
+                      "/etc/security/limits.conf, or LimitMEMLOCK=infinity in the "
+                      "service of the batch system, whose limit its jobs inherit.";
+}
+
+void report_lack_of_lockable_memory(struct inquiry *inquiry)
+{
+    rank_list ended = {0}, slowed = {0};
+    vector_for_each (log, inquiry->job->logs) {
+        if (fatal_shortage(*log))
+            *vector_add(ended) = (*log)->rank;
+        else if (survived_shortage(*log))
+            *vector_add(slowed) = (*log)->rank;
+    }
+    report(inquiry, &ended, true);
+    report(inquiry, &slowed, false);
+}
