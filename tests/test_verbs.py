@@ -215,6 +215,20 @@ def test_a_handshake_outlasts_a_short_loss(guest):
     assert query(guest, 0, "SELECT silent_since FROM link") == [(None,)]
 
 
+def test_a_port_that_was_down_is_blamed_for_old_queue_pairs_and_makes_new_ones(guest):
+    up = start_pair(guest, "up", "ring", "send_on_cue")
+    connecting = start_pair(guest, "connecting", "send_on_cue")
+    await_in(up, (guest.folder / "up/ready").exists)
+    await_in(connecting, (guest.folder / "connecting/ready").exists)
+    guest.run("ip link set veth0 down; sleep 1; ip link set veth0 up\n"
+              "until grep -q ffff:0a4d /sys/class/infiniband/rxe0/ports/1/gids/1 &&\n"
+              "    grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 0.1; done\n"
+              "touch up/go connecting/go")
+    assert connecting.wait().stderr == ""
+    # Soft-RoCE breaks the queue pairs of an interface that is taken down.
+    assert "this rank's port has been down" in up.wait(status=1).stderr
+
+
 def test_a_job_at_rest_shows_its_queue_pairs_exactly_and_sees_its_port_change(guest):
     job = start(guest, 2, QUEUE_PAIRS, "ring", "come_to_rest")
     await_in(job, lambda: [finding["kind"] for finding in

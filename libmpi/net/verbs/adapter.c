@@ -126,6 +126,7 @@ void adapter_port_changed(bool is_up)
 {
     trace_activity();
     adapter.books->is_up = is_up;
+    adapter.has_been_down |= !is_up;
     trace_state(SUBJECT_QP,
                 (struct board_event){
                     .kind = EVENT_PORT, .detail = is_up, .peer = -1, .tag = adapter.port_number});

@@ -41,6 +41,7 @@ struct adapter {
     struct ibv_comp_channel *channel;
     struct ibv_cq *completions;
     struct board_port *books;
+    bool has_been_down; /* which may break even idle queue pairs */
 
     /* Why the host's adapter cannot be used, and the fix; empty if it can, or there is none. */
     char obstacle[ERROR_TEXT_SIZE];

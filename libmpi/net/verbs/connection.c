@@ -207,7 +207,9 @@ void connection_fail(struct connection *connection, enum ibv_wc_status status, c
 void connection_fail_completion(struct connection *connection, enum ibv_wc_status status,
                                 const void *header)
 {
-    const char *port = adapter.books->is_up ? "" : "; this rank's port is down";
+    const char *port = !adapter.books->is_up   ? "; this rank's port is down"
+                       : adapter.has_been_down ? "; this rank's port has been down"
+                                               : "";
     if (status == IBV_WC_RETRY_EXC_ERR)
         connection_fail(connection, status, header,
                         "retry exceeded (status %d), as no acknowledgement came%s", status, port);

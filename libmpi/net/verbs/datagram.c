@@ -18,7 +18,7 @@ static struct {
     struct ibv_mr *slots;
     uint32_t depth;
     uint32_t sends, receives; /* outstanding */
-    bool is_broken; /* one send that fails, as while the port is down, stops all the rest */
+    bool is_broken;           /* by a send that failed, or a port that went down */
 } datagrams;
 
 static struct slot *slot_at(uint64_t index)

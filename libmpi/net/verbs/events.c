@@ -161,8 +161,12 @@ bool events_poll(void)
         count = take_completions(BATCH, completions);
     events.has_early = false;
     events.is_swept = count == 0;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        /* An event may tell why it failed. */
+        if (unlikely(completions[i].status != IBV_WC_SUCCESS))
+            look_for_events();
         handle_completion(&completions[i]);
+    }
 
     if ((count == BATCH || ++events.polls % POLLS_PER_CLOCK == 0) &&
         clock_coarse() >= events.next_look)
