@@ -10,6 +10,7 @@ import pytest
 from diagnosis import (LINKS, await_blocked, await_finding, await_ready, by_rank, edit, errors,
                        evidence, gist, job_folder, links, place, places, query, release)
 from harness import wait_until
+from logs import Job
 
 FIRST = place("MPI_Send", "/* first question */", LINKS)
 SECOND = place("MPI_Send", "/* second question */", LINKS)
@@ -120,6 +121,14 @@ def test_a_deadlock_across_hosts_is_one_even_after_its_links_break_in_a_kill(box
     finding = await_finding(box, "deadlock", "error", [0, 1])
     assert "(MV2_IBA_EAGER_THRESHOLD)" in evidence(finding)
 
+    # Idle links cause no writes.
+    logs = Job(job_folder(box))
+    idle = "SELECT 1 FROM process, link WHERE confirmed AND snapshot_current AND NOT in_flight"
+    wait_until(lambda: all(logs.rows(rank, idle) for rank in (0, 1)))
+    generation = logs.process(0)["generation"]
+    logs.wait_for_heartbeats(1)
+    assert logs.process(0)["generation"] == generation
+
     os.kill(pid_of(box, 1), signal.SIGKILL)
     failed = "SELECT 1 FROM link WHERE state = 'failed'"
     wait_until(lambda: query(log_of(box, 0), failed), interval=0.01)
@@ -136,6 +145,14 @@ def test_a_dropped_message_is_lost_whichever_clock_is_ahead(box, hosts, ahead):
     assert SECOND in places(finding)
     began = [query(log_of(box, rank), "SELECT started_at FROM process")[0][0] for rank in (0, 1)]
     assert began[ahead] - began[1 - ahead] > (DAY - 60) * 1e9
+
+    # The message is number 3, and is not lost while the network may still hold it.
+    box.kill_all()
+    for change, kinds in (("in_flight = 1, delivered = 2", []),
+                          ("in_flight = 1, delivered = 3", ["lost-message"]),
+                          ("in_flight = 0, state = 'connecting'", [])):
+        edit(log_of(box, 0), f"UPDATE link SET {change}")
+        assert [each["kind"] for each in box.analyze()["findings"]] == kinds
 
 
 def test_a_stopped_receiver_whose_clock_is_ahead_has_lost_nothing(box, hosts):

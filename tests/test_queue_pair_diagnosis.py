@@ -33,13 +33,13 @@ def test_ports_of_unequal_mtu_and_speed_work_and_the_odd_one_is_named(guest):
 
 
 def test_total_loss_on_a_queue_pair_is_a_link_error_under_default_settings(guest):
-    job = guest.start(launch(3, {1: ON_RXE1}, LINKS, "questions"), env=SETTINGS, timeout=60)
-    await_ready(guest.host, range(3))
+    job = guest.start(launch(2, {1: ON_RXE1}, LINKS, "questions"), env=SETTINGS, timeout=60)
+    await_ready(guest.host, range(2))
     guest.run("tc qdisc replace dev veth0 root netem loss 100%")
     release(guest.host)
     assert job.wait(status=None).returncode not in (0, 124)
 
-    finding = await_finding(guest.host, "link-error", "error", [0, 1], [2])
+    finding = await_finding(guest.host, "link-error", "error", [0, 1])
     assert finding["summary"].startswith("The queue pair between rank 0 on ")
     assert finding["summary"].endswith(" failed: retry exceeded.")
     (link,) = [end for end in links(guest.host)["links"] if (end["rank"], end["peer"]) == (0, 1)]
@@ -48,6 +48,18 @@ def test_total_loss_on_a_queue_pair_is_a_link_error_under_default_settings(guest
     assert "status 12, IBV_WC_RETRY_EXC_ERR" in said
     assert "It was carrying 100 bytes with tag 11 on MPI_COMM_WORLD" in said
     assert place("MPI_Send", "/* first question */", LINKS) in places(finding)
+
+
+def test_a_port_that_goes_down_is_part_of_the_link_error(guest):
+    job = guest.start(launch(2, {1: ON_RXE1}, LINKS, "questions"), timeout=60,
+                      env={**SETTINGS, "MV2_DEFAULT_TIME_OUT": 16})
+    await_ready(guest.host, range(2))
+    guest.run("ip link set veth0 down")
+    release(guest.host)
+    job.wait(status=None)
+    assert "port 1 went down after" in evidence(
+        await_finding(guest.host, "link-error", "error", [0, 1]))
+    assert "verbs rxe0 port 1: DOWN" in guest.host.run("mvdiag", "links").stdout
 
 
 def test_a_rank_that_falls_back_to_tcp_is_named_and_another_device_alone_is_not(guest):

@@ -79,7 +79,7 @@ static bool all_touch(const struct outage *outage, int64_t host)
 static int64_t rank_at_the_centre(const struct outage *outage)
 {
     const struct job *job = outage->inquiry->job;
-    struct way way = outage->ways.items[0];
+    struct way way = {outage->first->rank->rank, outage->first->link->peer};
     bool here = all_touch(outage, host_of(job, way.from));
     if (here == all_touch(outage, host_of(job, way.to)))
         return NONE;
@@ -93,8 +93,9 @@ static const char *summary_of(const struct outage *outage)
     int64_t links = (int64_t)(outage->ways.count + 1) / 2, centre = rank_at_the_centre(outage);
     const char *where;
     if (links == 1)
-        where = text("between %s and %s", words_rank_on_host(job, outage->ways.items[0].from),
-                     words_rank_on_host(job, outage->ways.items[0].to));
+        where = text("between %s and %s",
+                     words_rank_on_host(job, smaller(first->rank->rank, first->link->peer)),
+                     words_rank_on_host(job, larger(first->rank->rank, first->link->peer)));
     else if (centre != NONE)
         where = text("to and from %s", words_host(job->ranks[centre]));
     else
