@@ -331,6 +331,6 @@ void report_link_errors(struct inquiry *inquiry)
         *vector_add(*set) = *fault;
     }
     for (int64_t host = 0; host < job->size; host++)
-        if (sets[host].count)
+        if (sets[host].items)
             report(inquiry, sets[host]);
 }
