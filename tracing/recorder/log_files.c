@@ -73,14 +73,21 @@ static void build_log(struct database *database, struct rank *rank, struct view 
     }
 }
 
-/* Gives up the older half of the pending events, and says whether there were any. */
-static bool shed_events(struct history *history)
+/*
+ * If the log is too large, gives up the older half of the pending events, or all if half cannot be
+ * enough, and says whether there were any.
+ */
+static bool shed_events(struct history *history, int64_t excess)
 {
     bool any = false;
+    if (excess <= 0)
+        return false;
+    size_t pending = history->rings[RING_TRAFFIC].count + history->rings[RING_STATE].count;
+    bool all = excess > 2 * (int64_t)pending * EVENT_BYTES;
     for (int name = 0; name < RINGS; name++) {
         struct ring *ring = &history->rings[name];
         any = any || ring->count;
-        ring_drop(ring, (ring->count + 1) / 2);
+        ring_drop(ring, all ? ring->count : (ring->count + 1) / 2);
     }
     return any;
 }
@@ -97,7 +104,7 @@ const char *log_files_write_rank(struct rank *rank, struct view *view)
     /* The state is written whole even if it alone is over the limit: a diagnosis needs it. */
     struct database database;
     build_log(&database, rank, view);
-    while (database_size(&database) + LATE_GROWTH > rank->max_size && shed_events(&rank->history)) {
+    while (shed_events(&rank->history, database_size(&database) + LATE_GROWTH - rank->max_size)) {
         database_close(&database);
         build_log(&database, rank, view);
     }
