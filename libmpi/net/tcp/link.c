@@ -162,7 +162,7 @@ static void start_connecting(struct tcp_link *link)
 {
     const union address *address = listening_address(link);
     link_close_connection(link, &link->dialled);
-    link->dialled = unwatched(socket_open(address->any.sa_family));
+    link->dialled = unwatched(socket_open(address->any.sa_family, card_is_near(&link->card)));
     if (link->dialled.socket < 0 ||
         (syscall(SYS_connect, link->dialled.socket, address, address_size(address)) < 0 &&
          errno != EINPROGRESS)) {

@@ -31,7 +31,7 @@ int listener_open(const struct interface *interface, union address *address, uin
     int *listener = interface->is_loopback ? &loopback_listener : &outward_listener;
     *address = interface->address;
     socklen_t size = address_size(address);
-    *listener = socket_open(address->any.sa_family);
+    *listener = socket_open(address->any.sa_family, interface->is_loopback);
     if (*listener < 0 || bind(*listener, &address->any, size) < 0 ||
         setsockopt(*listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){DEFER_SECONDS}, sizeof(int)) ||
         listen(*listener, INT_MAX) < 0 || getsockname(*listener, &address->any, &size) < 0) {

@@ -60,12 +60,15 @@ static int enrol(int socket)
     return -1;
 }
 
-int socket_open(int family)
+int socket_open(int family, bool is_loopback)
 {
     int opened;
     do
         opened = socket(family, SOCK_STREAM | FLAGS, 0);
     while (opened < 0 && errno == EMFILE && raise_limit(RLIM_INFINITY));
+    /* Loopback cannot be congested, and a default that paces, as BBR does, only slows it. */
+    if (opened >= 0 && is_loopback)
+        setsockopt(opened, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     return enrol(opened);
 }
 

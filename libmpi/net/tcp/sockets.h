@@ -23,7 +23,7 @@ int sockets_start(size_t most);
 void sockets_stop(void);
 
 /* New sockets are in the set, as nobody's and watched for input. */
-int socket_open(int family);
+int socket_open(int family, bool is_loopback);
 int socket_accept(int listener);
 void socket_watch(int socket, int peer, uint32_t events);
 void socket_close(int socket);
