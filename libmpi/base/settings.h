@@ -23,6 +23,7 @@ enum binding_level { BINDING_CORE, BINDING_SOCKET, BINDING_NUMANODE };
 enum { CORESIZE_DEFAULT = -1, CORESIZE_UNLIMITED = -2 };
 
 /* Each field is named as its variable, without "MV2_". Text that is not set is NULL. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, ordered by topic. */
 struct settings {
     unsigned trace; /* enum trace_subject */
     const char *trace_dir;
@@ -55,9 +56,9 @@ struct settings {
     int use_roce;                            /* 0: auto; odd: no; even: yes */
     int use_roce_mode;                       /* 0: auto */
     int default_mtu;                         /* 0: auto; else enum ibv_mtu */
+    bool support_fork_safety;
     int64_t default_time_out, default_retry_count, default_rnr_retry, default_min_rnr_timer;
     int64_t srq_size, srq_limit, srq_max_size;
-    bool support_fork_safety;
 
     const char *coll_algorithm;
 
