@@ -6,6 +6,7 @@
 #include "libmpi/api/arguments.h"
 #include "libmpi/api/call.h"
 #include "libmpi/comm/process_set.h"
+#include "libmpi/msg/buffered.h"
 
 _Static_assert(STRING_TAG_SIZE == MPI_MAX_STRINGTAG_LEN, "the core's limit is the ABI's");
 
@@ -41,7 +42,7 @@ int api_session_init(const struct info *info, struct object *errhandler, struct 
 
 int api_session_finalize(struct session *session, const char *call, void *return_address)
 {
-    (void)session;
+    TRY(buffered_release(&session->buffer));
     runtime_close_session(call, return_address);
     return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/comm/session.h"
 #include "libmpi/comm/topology.h"
 #include "libmpi/msg/buffered.h"
 #include "tracing/trace.h"
@@ -28,6 +29,9 @@ static int open_comm(struct comm *comm, struct group *group, struct group *remot
                      remote ? &remote->map : NULL));
     object_hold(&group->object);
     comm->group = group;
+    if (group->session)
+        comm->channel.session_buffer =
+            &container_of(group->session, struct session, object)->buffer;
     if (remote)
         object_hold(&remote->object);
     comm->remote_group = remote;

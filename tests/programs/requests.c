@@ -215,6 +215,31 @@ static void a_communicators_own_buffer_comes_first_and_may_be_automatic(void)
     free(data);
 }
 
+static void a_sessions_buffer_serves_its_communicators_only(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Request flush;
+    char attached[sizeof(int) + MPI_BSEND_OVERHEAD], *detached;
+    int value, room;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "buffers", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Session_attach_buffer(session, attached, sizeof attached);
+    CHECK_EQUAL(class_of(MPI_Bsend(&rank, 1, MPI_INT, next, 0, WORLD)), MPI_ERR_BUFFER);
+    MPI_Bsend(&rank, 1, MPI_INT, next, 0, comm);
+    MPI_Session_iflush_buffer(session, &flush);
+    MPI_Recv(&value, 1, MPI_INT, previous, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Wait(&flush, MPI_STATUS_IGNORE);
+    MPI_Session_flush_buffer(session);
+    MPI_Session_detach_buffer(session, &detached, &room);
+    CHECK(value == previous && detached == attached && room == sizeof attached);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+}
+
 /* Rank 0 waits for a partition that rank 1 marks ready only after a message from rank 0. */
 static void hang_on_a_partition(void)
 {
@@ -239,6 +264,7 @@ static const struct test_case cases[] = {
     CASE(generalized_requests_call_back_in_the_standards_order),
     CASE(looking_at_statuses_leaves_the_requests),
     CASE(a_communicators_own_buffer_comes_first_and_may_be_automatic),
+    CASE(a_sessions_buffer_serves_its_communicators_only),
     CASE(hang_on_a_partition),
 };
 
