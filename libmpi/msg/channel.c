@@ -22,6 +22,8 @@ int channel_open(struct channel *channel, uint64_t context, int rank, const stru
     for (int lane = 0; lane < LANE_COUNT; lane++)
         if (!(channel->queues[lane] = match_look_up(context + (uint64_t)lane)))
             return error_no_memory("a communicator's queues");
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        channel->queues[lane]->channels++;
     channel->context = context;
     channel->rank = rank;
     channel->announcements = NULL;

@@ -67,7 +67,8 @@ struct match_queues *match_look_up(uint64_t context)
 
 void match_close(struct match_queues *queues)
 {
-    if (!list_is_empty(&queues->unexpected) || !list_is_empty(&queues->posted))
+    if (--queues->channels > 0 || !list_is_empty(&queues->unexpected) ||
+        !list_is_empty(&queues->posted))
         return;
     struct match_queues **place = bucket_of(queues->context);
     while (*place != queues)

@@ -22,6 +22,7 @@ struct match_queues {
     struct list posted;     /* of struct transfer */
     struct list unexpected; /* of struct arrival */
     struct match_queues *next_in_bucket;
+    int channels; /* open on it: two, when a rank is both ends of a partitioned transfer */
 };
 
 extern INTERNAL struct match_queues *match_recent;
@@ -34,7 +35,8 @@ static inline struct match_queues *match_queues_of(uint64_t context)
     return likely(match_recent->context == context) ? match_recent : match_look_up(context);
 }
 
-/* Frees the queues, unless messages that nobody received are left in them to be reported. */
+/* Frees the queues with their last channel, unless messages that nobody received are left in them
+ * to be reported. */
 void match_close(struct match_queues *queues);
 
 void match_describe(void);
