@@ -43,3 +43,12 @@ def test_calls(box, case):
 @pytest.mark.parametrize("case", cases_of(OPERATIONS))
 def test_operations(box, case):
     box.mpiexec(1, OPERATIONS, case)
+
+
+@pytest.mark.parametrize("shared_memory", [1, 0])
+def test_large_counts_and_conversions(box, shared_memory):
+    box.mpiexec(2, "tests/programs/large_counts.c", env={"MV2_USE_SHARED_MEM": shared_memory})
+
+
+def test_external32_and_fortran_kinds(box):
+    box.mpiexec(1, "tests/programs/external32.c")

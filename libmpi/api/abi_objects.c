@@ -1,11 +1,12 @@
 /* What the ABI exports beside the MPI functions: constants that are symbols. */
 #include "libmpi/api/call.h"
+#include "libmpi/api/tool/sessions.h"
 
-static int unweighted, weights_empty, all_handles;
+static int unweighted, weights_empty;
 
 EXPORT int *const MPI_UNWEIGHTED = &unweighted;
 EXPORT int *const MPI_WEIGHTS_EMPTY = &weights_empty;
-EXPORT struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES = (void *)&all_handles;
+EXPORT struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES = (void *)&tool_all_handles;
 
 /* Variables, so that a Fortran binding can point them at its own sentinels. */
 static MPI_Fint status_ignore[MPI_F_STATUS_SIZE], statuses_ignore[MPI_F_STATUS_SIZE];

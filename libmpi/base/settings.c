@@ -20,6 +20,9 @@
 
 enum { UNIT_BITS = 10, NOT_FOUND = -1 };
 
+pthread_mutex_t settings_mutex = PTHREAD_MUTEX_INITIALIZER;
+bool settings_are_fixed;
+
 static const char *const flag_words[] = {"0", "1", "no", "yes", "off", "on", "false", "true", NULL};
 static const char *const units[] = {"", "K", "M", "G", "T"};
 
@@ -236,6 +239,7 @@ static int read_if_present(const char *path)
 
 static int read_files(void)
 {
+    settings_source_forget_files();
     TRY(load_field(&settings.ignore_system_config));
     if (!settings.ignore_system_config)
         TRY(read_if_present(SYSTEM_CONFIG));
@@ -262,8 +266,27 @@ int settings_load(void)
     return 0;
 }
 
-/* The result may lie in `room`. */
-static const char *spell(const struct setting *setting, char room[SETTING_TEXT_SIZE])
+int settings_fix(void)
+{
+    pthread_mutex_lock(&settings_mutex);
+    int error = settings_load();
+    settings_are_fixed = true;
+    pthread_mutex_unlock(&settings_mutex);
+    return error;
+}
+
+int settings_override(const char *name, const char *value)
+{
+    TRY(settings_source_override(name, value));
+    int error = settings_load();
+    if (error) {
+        settings_source_withdraw();
+        TRY(settings_load());
+    }
+    return error;
+}
+
+const char *setting_spell(const struct setting *setting, char room[SETTING_TEXT_SIZE])
 {
     room[0] = '\0';
     switch (setting->type) {
@@ -297,7 +320,7 @@ void settings_each(void (*visit)(const char *name, const char *value, bool is_de
 {
     for (const struct setting *setting = settings_table; setting->name; setting++) {
         char room[SETTING_TEXT_SIZE];
-        const char *value = spell(setting, room);
+        const char *value = setting_spell(setting, room);
         visit(setting->name, value, strcmp(value, setting->default_value) == 0, data);
     }
 }

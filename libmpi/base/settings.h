@@ -2,6 +2,8 @@
 #ifndef BASE_SETTINGS_H
 #define BASE_SETTINGS_H
 
+#include <pthread.h>
+
 #include "libmpi/base/compiler.h"
 
 /* The words of MV2_TRACE. Tracing is on when any bit is set; "1" sets every subject. */
@@ -85,6 +87,17 @@ extern INTERNAL struct settings settings;
  * an error naming it.
  */
 int settings_load(void);
+
+/*
+ * Until the library starts, a tool may load and override the settings from any thread, holding this
+ * mutex. settings_fix takes it, and loads them for the last time.
+ */
+extern INTERNAL pthread_mutex_t settings_mutex;
+extern INTERNAL bool settings_are_fixed;
+int settings_fix(void);
+
+/* Sets one above the environment, also for later loads. A bad value changes nothing. */
+int settings_override(const char *name, const char *value);
 
 /* Warns once about each MV2_ variable that is unknown, giving the nearest real name. */
 void settings_warn_of_unknown(void);

@@ -1,6 +1,6 @@
 /*
  * A file has lines of "[export] NAME = VALUE [# comment]". The value may be in quotes; nothing in
- * it is expanded. What is read lasts as long as the process, and never enters its environment.
+ * it is expanded. What is read never enters the environment.
  */
 #include "libmpi/base/settings_source.h"
 
@@ -24,7 +24,7 @@ struct file_line {
     char text[];
 };
 
-static struct file_line *latest;
+static struct file_line *latest, *latest_override;
 
 static char *skip_blanks(char *text)
 {
@@ -125,8 +125,41 @@ int settings_source_read(const char *path)
     return error;
 }
 
+static void drop_first(struct file_line **lines)
+{
+    struct file_line *first = *lines;
+    *lines = first->earlier;
+    free(first);
+}
+
+void settings_source_forget_files(void)
+{
+    while (latest)
+        drop_first(&latest);
+}
+
+int settings_source_override(const char *name, const char *value)
+{
+    size_t size = strlen(value) + 1;
+    struct file_line *line = malloc(sizeof *line + size);
+    if (!line)
+        return error_no_memory(name);
+    line->assignment = (struct assignment){name, memcpy(line->text, value, size), "MPI_T: "};
+    line->earlier = latest_override;
+    latest_override = line;
+    return 0;
+}
+
+void settings_source_withdraw(void)
+{
+    drop_first(&latest_override);
+}
+
 struct assignment settings_source_find(const char *name)
 {
+    for (const struct file_line *line = latest_override; line; line = line->earlier)
+        if (strcmp(line->assignment.name, name) == 0)
+            return line->assignment;
     const char *value = getenv(name);
     for (const struct file_line *line = latest; line && !value; line = line->earlier)
         if (strcmp(line->assignment.name, name) == 0)

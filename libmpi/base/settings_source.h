@@ -1,4 +1,4 @@
-/* Where settings come from: the environment, and below it the configuration files. */
+/* Where settings come from: a tool's overrides, below them the environment, and then the files. */
 #ifndef BASE_SETTINGS_SOURCE_H
 #define BASE_SETTINGS_SOURCE_H
 
@@ -11,6 +11,11 @@ struct assignment {
 
 /* Adds a file's assignments, which win over those of earlier files. */
 int settings_source_read(const char *path);
+void settings_source_forget_files(void);
+
+/* Adds an override, or withdraws the latest. `name` must last. */
+int settings_source_override(const char *name, const char *value);
+void settings_source_withdraw(void);
 
 /* The one that holds for a name. Its value is NULL if there is none. */
 struct assignment settings_source_find(const char *name);

@@ -35,6 +35,9 @@ extern INTERNAL const struct setting settings_table[];
 
 enum { SETTING_TEXT_SIZE = 160 };
 
+/* Its effective value as a user would write it. The result may lie in `room`. */
+const char *setting_spell(const struct setting *setting, char room[SETTING_TEXT_SIZE]);
+
 /* The values that a setting takes, as a phrase. */
 void setting_describe_values(const struct setting *setting, char text[SETTING_TEXT_SIZE]);
 

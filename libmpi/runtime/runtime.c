@@ -54,7 +54,7 @@ static int start(enum thread_level level, const char *call, void *return_address
     error_fatal_hook = abort_for;
     TRY(boot_start());
     say_as_rank(boot.rank);
-    TRY(settings_load());
+    TRY(settings_fix());
     TRY(coll_start());
     if (boot.rank == 0)
         settings_warn_of_unknown();

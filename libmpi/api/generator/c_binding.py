@@ -152,7 +152,8 @@ class Binding:
             lines += ["if (unlikely(error))", "    goto done;", *results]
         lines.append("done:")
         lines += [f"{text};" for p in self.order for text in self.code(p, "cleanup")]
-        return [*lines, "return call_leave(&call, error);"]
+        leave = "call_leave_tool" if function.entry == "tool" else "call_leave"
+        return [*lines, f"return {leave}(&call, error);"]
 
     def bare_body(self) -> list[str]:
         """For a function that returns a value, and so has no way to report an error."""
@@ -164,7 +165,7 @@ class Binding:
     def entry_point(self) -> str:
         body = self.bare_body() if self.function.returns else self.checked_body()
         signature = self.signature("P")
-        used = set(re.findall(r"\w+", "\n".join(body)))
+        used = set(re.findall(r"(?<![.\w])\w+", "\n".join(body)))
         declared = set(re.findall(r"\w+", signature))
         unused = [f"(void){name};" for name in self.parameters if name in declared - used]
         alias = f'__attribute__((weak, alias("P{self.function.name}")))'
