@@ -12,6 +12,7 @@ INCLUDE = PREFIX / "include"
 HEADER = (INCLUDE / "mpi.h").read_text()
 LIBRARY = LIB / "libmpi.so.12"
 FUNCTIONS = re.findall(r"^\w+ P(MPI_\w+)\(", HEADER, re.M)
+VARIABLES = re.findall(r"^extern .*\b(MPI_\w+);", HEADER, re.M)
 
 # Added by MPI-4.1, so that an older MPICH lacks them. The values are those of MPICH 5.0.
 RECENT = {"MPI_BUFFER_AUTOMATIC": -2, "MPI_COMBINER_VALUE_INDEX": 20, "MPI_ERR_ERRHANDLER": 80,
@@ -91,15 +92,16 @@ def test_header_suits_the_language(box, compiler, standard):
 def test_library_exports_what_the_header_declares_and_no_more(box):
     listing = box.run("nm", "-D", "--defined-only", LIBRARY).stdout
     exported = {name: kind for _, kind, name in map(str.split, listing.splitlines())}
-    variables = re.findall(r"^extern .*\b(MPI_\w+);", HEADER, re.M)
     assert "MPI_Send" in FUNCTIONS
-    assert set(exported) == {*FUNCTIONS, *(f"P{name}" for name in FUNCTIONS), *variables,
+    assert set(exported) == {*FUNCTIONS, *(f"P{name}" for name in FUNCTIONS), *VARIABLES,
                              "MPIR_Dup_fn"}
     assert {(exported[name], exported[f"P{name}"]) for name in FUNCTIONS} == {("W", "T")}
 
 
 def test_library_never_calls_its_own_mpi_names(box):
-    assert not re.findall(r" MPI_\w+", box.run("readelf", "-rW", LIBRARY).stdout)
+    """It does read the ABI's variables by name, since a program may hold its own copy of one."""
+    referred = re.findall(r" (MPI_\w+)", box.run("readelf", "-rW", LIBRARY).stdout)
+    assert set(referred) <= set(VARIABLES)
 
 
 def test_library_has_mpichs_names(box):
