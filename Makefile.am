@@ -34,6 +34,7 @@ include libmpi/net/verbs/module.am
 include libmpi/msg/module.am
 include libmpi/coll/module.am
 include libmpi/comm/module.am
+include libmpi/rma/module.am
 include libmpi/runtime/module.am
 include libmpi/api/module.am
 include launcher/module.am

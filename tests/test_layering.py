@@ -22,8 +22,10 @@ MAY_USE = {
     "libmpi/msg": [*BELOW_MESSAGES, TRANSPORT_INTERFACE],
     "libmpi/coll": BELOW_COLLECTIVES,
     "libmpi/comm": BELOW_COMMUNICATORS,
-    "libmpi/runtime": [*BELOW_COMMUNICATORS, "libmpi/comm/"],
-    "libmpi/api": [*BELOW_COMMUNICATORS, "libmpi/comm/", "libmpi/runtime/", r"mpi\.h$"],
+    "libmpi/rma": [*BELOW_COMMUNICATORS, "libmpi/comm/"],
+    "libmpi/runtime": [*BELOW_COMMUNICATORS, "libmpi/comm/", "libmpi/rma/"],
+    "libmpi/api": [*BELOW_COMMUNICATORS, "libmpi/comm/", "libmpi/rma/",
+                   "libmpi/runtime/", r"mpi\.h$"],
     "launcher": ["libmpi/base/"],
     "mvdiag": ["libmpi/base/", r"tracing/schema\.h$"],
 }

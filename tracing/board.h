@@ -193,7 +193,17 @@ enum operation_kind {
     OPERATION_PROBE,
     OPERATION_UNEXPECTED, /* a message that has arrived and that no receive has taken */
     OPERATION_COLLECTIVE, /* the sends and receives of its current step follow, in its group */
-    OPERATION_LOCAL,      /* ends by the doing of this process alone */
+    /* On a window. An access is any command that needs only that `peer` is inside MPI. */
+    OPERATION_ACCESS,
+    OPERATION_POST,     /* MPI_Win_start waits for the peer's MPI_Win_post */
+    OPERATION_COMPLETE, /* MPI_Win_wait waits for its MPI_Win_complete */
+    /*
+     * On `peer`'s memory: wanted if it is unmatched, and otherwise held. For one that is wanted,
+     * `tag` is the peer that has to act next, if that is known.
+     */
+    OPERATION_SHARED_LOCK,
+    OPERATION_EXCLUSIVE_LOCK,
+    OPERATION_LOCAL, /* ends by the doing of this process alone */
 };
 
 enum operation_stage {

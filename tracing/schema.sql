@@ -79,6 +79,8 @@ CREATE TABLE frame (                -- stacks, without the library's own frames
 
 CREATE TABLE operation (            -- what was open at the snapshot, each queue in its order
     id INTEGER PRIMARY KEY,
+    -- On a window: access, post, complete, shared-lock, exclusive-lock. A lock on the peer's memory
+    -- is wanted if unmatched (its tag is then the rank that must act next), and otherwise held.
     kind TEXT NOT NULL,             -- send, receive, probe, unexpected, collective, local
     -- unmatched, no-vbuf, no-credit, no-room, connecting, transferring
     stage TEXT,

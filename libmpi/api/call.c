@@ -38,7 +38,8 @@ static struct culprit culprit_of(int handle)
     struct object *named = handle_find(HANDLE_ERRHANDLER, handle);
     if (named)
         return culprit_unmade(named);
-    if ((named = handle_find(HANDLE_COMM, handle)))
+    /* A window is a communicator too. */
+    if ((named = handle_find(HANDLE_COMM, handle)) || (named = handle_find(HANDLE_WIN, handle)))
         return culprit_comm((struct comm *)named);
     if ((named = handle_find(HANDLE_SESSION, handle)))
         return (struct culprit){((struct session *)named)->errhandler, handle};

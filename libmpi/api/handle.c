@@ -22,6 +22,7 @@ static const struct {
     [HANDLE_ERRHANDLER] = {"an error handler", "MPI_ERRHANDLER_NULL", ERR_ARG, true},
     [HANDLE_OP] = {"an operation", "MPI_OP_NULL", ERR_OP, false},
     [HANDLE_INFO] = {"an info object", "MPI_INFO_NULL", ERR_INFO, false},
+    [HANDLE_WIN] = {"a window", "MPI_WIN_NULL", ERR_WIN, false},
     [HANDLE_KEYVAL] = {"an attribute key", "MPI_KEYVAL_INVALID", ERR_KEYVAL, false},
     [HANDLE_REQUEST] = {"a request", "MPI_REQUEST_NULL", ERR_REQUEST, false},
     [HANDLE_SESSION] = {"a session", "MPI_SESSION_NULL", ERR_SESSION, false},

@@ -11,6 +11,7 @@ static const struct {
 } kinds[] = {
     [KEYVAL_COMM] = {HANDLE_COMM, "communicators"},
     [KEYVAL_DATATYPE] = {HANDLE_DATATYPE, "datatypes"},
+    [KEYVAL_WINDOW] = {HANDLE_WIN, "windows"},
 };
 
 /* Every communicator has these. One whose value is unknown is not set. */

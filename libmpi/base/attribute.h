@@ -10,7 +10,7 @@
 
 #include "libmpi/base/object.h"
 
-enum keyval_kind { KEYVAL_COMM, KEYVAL_DATATYPE };
+enum keyval_kind { KEYVAL_COMM, KEYVAL_DATATYPE, KEYVAL_WINDOW };
 
 struct keyval;
 

@@ -65,6 +65,7 @@ struct settings {
 
     bool use_blocking;
     int64_t spin_count;
+    bool async_progress;
 
     bool enable_affinity;
     const char *cpu_mapping;

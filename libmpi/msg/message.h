@@ -61,6 +61,10 @@ enum { BUFFERED_SEND_OVERHEAD = 96 };
 int message_attach_buffer(void *buffer, int64_t size);
 int message_detach_buffer(void **buffer, int64_t *size);
 
+/* A standard send that never polls, for a progress task. One that is over at once gives NULL. */
+int message_service_send(const void *base, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, struct request **request);
+
 /*
  * The same on the collective lane, on behalf of the call at `site`. A send that is over at once
  * gives a NULL request.

@@ -168,6 +168,18 @@ int message_send_init(const void *base, int64_t count, struct datatype *type, in
                     request);
 }
 
+int message_service_send(const void *base, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, struct request **request)
+{
+    site_id site = trace_site();
+    *request = NULL;
+    if (send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT, site))
+        return 0;
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_STANDARD,
+                 request));
+    return begin_send(transfer_of(*request), site);
+}
+
 int message_collective_send(const void *base, int64_t count, struct datatype *type, int destination,
                             int tag, struct channel *channel, site_id site,
                             struct request **request)

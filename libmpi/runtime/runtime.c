@@ -12,6 +12,7 @@
 #include "libmpi/comm/comm.h"
 #include "libmpi/msg/engine.h"
 #include "libmpi/msg/stall.h"
+#include "libmpi/rma/helper_thread.h"
 #include "libmpi/runtime/binding.h"
 #include "libmpi/runtime/env_info.h"
 #include "libmpi/runtime/fatal_signals.h"
@@ -71,6 +72,7 @@ static int start(enum thread_level level, const char *call, void *return_address
         trace_phase(PHASE_RUNNING);
         library_is_threaded = level == THREAD_MULTIPLE;
         runtime.state = RUNTIME_RUNNING;
+        error = helper_thread_start();
     }
     trace_leave();
     return error;
@@ -119,6 +121,7 @@ int runtime_open_session(const char *call, void *return_address)
 
 static int stop(void)
 {
+    helper_thread_stop();
     trace_phase(PHASE_FINALIZING);
 
     /*

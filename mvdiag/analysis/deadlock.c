@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "mvdiag/analysis/analysis.h"
+#include "mvdiag/analysis/windows.h"
 #include "mvdiag/load/rank_log.h"
 
 /* " in MPI_Recv" if all the ranks are in that call, else nothing. */
@@ -82,6 +83,9 @@ static bool explain_sends(const struct job *job, struct finding *finding, const 
 
 static const char *advice_for(const struct knot *knot, bool ending, bool sends)
 {
+    vector_for_each (wait, knot->waits)
+        if (window_wait_advice((*wait)->operation))
+            return window_wait_advice((*wait)->operation);
     if (ending || ((int64_t)knot->principals.count == knot->copies && first_wildcard(knot)))
         return "A send or receive has no partner. Check that both sides agree on how many messages "
                "there are, and that no rank leaves early on an error path.";

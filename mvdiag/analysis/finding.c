@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "mvdiag/analysis/analysis.h"
+#include "mvdiag/analysis/windows.h"
 
 struct finding *finding_add(struct inquiry *inquiry, enum finding_kind kind, enum severity severity)
 {
@@ -124,8 +125,11 @@ struct finding *finding_add_for_knot(struct inquiry *inquiry, enum finding_kind 
     return finding;
 }
 
-static const char *object_of_wait(const struct rank *rank, const struct operation *operation)
+static const char *object_of_wait(const struct rank *rank, const struct edge *edge)
 {
+    const struct operation *operation = edge->operation;
+    if (operation_is_on_window(operation))
+        return window_wait_words(rank, operation, edge->to);
     const char *peer = operation->peer == rank->rank ? "itself" : words_peer(operation->peer);
     if (context_is_collective(operation->context))
         return text("the other ranks of %s", words_communicator(rank, operation->context));
@@ -146,8 +150,7 @@ static void describe_wait(struct finding *finding, const struct rank *rank, cons
         rest = text(", %s for %s", edge->thread->wait_mode == WAIT_FOR_ANY ? "or" : "and",
                     text_count((int64_t)others, "more operation"));
     finding_evidence(finding, "Rank %" PRId64 " waits in %s for %s%s%s.", rank->rank,
-                     words_site(rank, edge->thread->site), object_of_wait(rank, operation), begun,
-                     rest);
+                     words_site(rank, edge->thread->site), object_of_wait(rank, edge), begun, rest);
 }
 
 void finding_describe_waits(const struct inquiry *inquiry, struct finding *finding,

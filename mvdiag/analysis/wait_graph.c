@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+#include "mvdiag/analysis/windows.h"
+
 /* Communicators that share a context have no member in common, so the first tells them apart. */
 struct communicator_node {
     int64_t context, first_peer, node;
@@ -10,6 +12,7 @@ struct communicator_node {
 struct builder {
     struct wait_graph *graph;
     const loss_list *losses;
+    held_lock_list locks;
     void *communicator_nodes; /* a tsearch tree */
     rank_list *unsettled;     /* by rank: senders whose ledger does not agree with its own */
     rank_list *lost_from;     /* by rank: senders of messages to it that were lost */
@@ -109,22 +112,46 @@ static enum hold hold_of(const struct builder *builder, const struct rank *rank,
     return has_finalized(peer) || ledger_is_settled(losses, rank, peer) ? HOLD_FIRM : HOLD_OPEN;
 }
 
+static void attribute(struct edge *edge, const struct rank *rank, const struct thread *thread,
+                      const struct operation *operation)
+{
+    edge->rank = rank->rank;
+    edge->thread = thread;
+    edge->operation = operation;
+}
+
+/* Every conflicting holder must let go. Failing one, it shows whom the rank last saw in its way. */
+static void add_lock(struct builder *builder, int64_t group, const struct rank *rank,
+                     const struct thread *thread, const struct operation *wanted)
+{
+    struct wait_graph *graph = builder->graph;
+    rank_list holders = held_locks_blocking(&builder->locks, rank, wanted);
+    vector_for_each (holder, holders)
+        attribute(add_edge(graph, group, *holder, HOLD_FIRM), rank, thread, wanted);
+    if (holders.count == 0 && wanted->tag >= 0 && wanted->tag < graph->job->size)
+        attribute(add_edge(graph, group, wanted->tag, HOLD_OPEN), rank, thread, wanted);
+}
+
 static void add_operation(struct builder *builder, int64_t group, const struct rank *rank,
                           const struct thread *thread, const struct operation *operation)
 {
     bool receives = operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_PROBE;
+    bool has_peer =
+        receives || operation->kind == OPERATION_SEND || operation_is_on_window(operation);
+    if (operation_is_lock(operation)) {
+        add_lock(builder, group, rank, thread, operation);
+        return;
+    }
     struct edge *edge;
     if (receives && operation->peer == NONE && operation->stage == STAGE_UNMATCHED) {
         edge = add_wildcard(builder, group, rank, operation);
-    } else if ((receives || operation->kind == OPERATION_SEND) && operation->peer != NONE) {
+    } else if (has_peer && operation->peer != NONE) {
         enum hold hold = hold_of(builder, rank, operation);
         edge = add_edge(builder->graph, group, hold == HOLD_LOST ? NONE : operation->peer, hold);
     } else {
         return;
     }
-    edge->rank = rank->rank;
-    edge->thread = thread;
-    edge->operation = operation;
+    attribute(edge, rank, thread, operation);
 }
 
 /* Awaited operations come first in a snapshot, so some were left out only if the last is one. */
@@ -228,6 +255,7 @@ struct wait_graph *wait_graph_build(const struct job *job, const loss_list *loss
     struct builder builder = {
         .graph = graph,
         .losses = losses,
+        .locks = held_locks_find(job),
         .unsettled = allocate((size_t)job->size, sizeof(rank_list)),
         .lost_from = allocate((size_t)job->size, sizeof(rank_list)),
     };

@@ -91,9 +91,17 @@ const struct table frame_table = {"frame ORDER BY thread, depth", sizeof(struct 
                                   frame_columns};
 
 static const char *const operation_kinds[] = {
-    [OPERATION_LOCAL] = "local",           [OPERATION_SEND] = "send",
-    [OPERATION_RECEIVE] = "receive",       [OPERATION_PROBE] = "probe",
-    [OPERATION_UNEXPECTED] = "unexpected", [OPERATION_COLLECTIVE] = "collective",
+    [OPERATION_ACCESS] = "access",
+    [OPERATION_POST] = "post",
+    [OPERATION_COMPLETE] = "complete",
+    [OPERATION_SHARED_LOCK] = "shared-lock",
+    [OPERATION_EXCLUSIVE_LOCK] = "exclusive-lock",
+    [OPERATION_LOCAL] = "local",
+    [OPERATION_SEND] = "send",
+    [OPERATION_RECEIVE] = "receive",
+    [OPERATION_PROBE] = "probe",
+    [OPERATION_UNEXPECTED] = "unexpected",
+    [OPERATION_COLLECTIVE] = "collective",
 };
 static const char *const stages[] = {
     [STAGE_UNMATCHED] = "unmatched",

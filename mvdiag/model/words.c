@@ -71,8 +71,11 @@ const char *words_communicator(const struct rank *rank, int64_t context)
         return communicator->name;
     if (context_base(context) == WORLD_CONTEXT)
         return "MPI_COMM_WORLD";
-    if (communicator && rank_site(rank, communicator->created_site))
-        return text("the communicator from %s", words_site(rank, communicator->created_site));
+    const struct site *origin = communicator ? rank_site(rank, communicator->created_site) : NULL;
+    if (origin)
+        return text("the %s from %s",
+                    strstr(words_call(origin), "_Win_") ? "window" : "communicator",
+                    words_site(rank, communicator->created_site));
     return text("communicator 0x%" PRIx64, (uint64_t)context_base(context));
 }
 

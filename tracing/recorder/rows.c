@@ -43,6 +43,11 @@ static const char *const operation_kinds[] = {
     [OPERATION_PROBE] = "probe",
     [OPERATION_UNEXPECTED] = "unexpected",
     [OPERATION_COLLECTIVE] = "collective",
+    [OPERATION_ACCESS] = "access",
+    [OPERATION_POST] = "post",
+    [OPERATION_COMPLETE] = "complete",
+    [OPERATION_SHARED_LOCK] = "shared-lock",
+    [OPERATION_EXCLUSIVE_LOCK] = "exclusive-lock",
     [OPERATION_LOCAL] = "local",
 };
 static const char *const stages[] = {

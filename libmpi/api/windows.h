@@ -1,0 +1,14 @@
+/* What windows tell about themselves, and their attributes. */
+#ifndef API_WINDOWS_H
+#define API_WINDOWS_H
+
+#include "libmpi/rma/window.h"
+
+/* For MPI_Win_shared_query, whose unit is an int. */
+int api_win_shared_query(struct window *window, int rank, int64_t *size, int *unit, void **base);
+
+int api_win_set_attr(struct window *window, int handle, void *value);
+int api_win_get_attr(struct window *window, int handle, void **value, bool *found);
+int api_win_delete_attr(struct window *window, int handle);
+
+#endif

@@ -1,0 +1,186 @@
+/* Fences, and post, start, complete and wait. Operations leave at once, so an opening call waits.
+ */
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/rma/epoch.h"
+#include "libmpi/rma/origin.h"
+#include "libmpi/rma/service.h"
+
+int active_fence(int assertions, struct window *window)
+{
+    TRY(epoch_check_assertions(assertions));
+    if (window->epoch != EPOCH_FENCE)
+        TRY(epoch_check_closed(window));
+    origin_ask_flush(window, NULL);
+    origin_await(window, NULL);
+    atomic_thread_fence(memory_order_seq_cst);
+    TRY(coll_barrier(window_channel(window)));
+    window->epoch = assertions & MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE_UNUSED;
+    return origin_take_error(window, NULL);
+}
+
+static int find_partners(struct window *window, const struct group *group,
+                         struct partners *partners)
+{
+    TRY(group_prepare_search(window->comm.group));
+    int *ranks = calloc((size_t)group->map.size + 1, sizeof *ranks);
+    if (!ranks)
+        return error_no_memory("the group of an epoch");
+    for (int index = 0; index < group->map.size; index++) {
+        ranks[index] = group_rank_of(window->comm.group, rank_map_peer(&group->map, index));
+        if (ranks[index] == UNDEFINED) {
+            free(ranks);
+            return error_new(ERR_GROUP, "rank %d of the group is not in the window's group", index);
+        }
+    }
+    *partners = (struct partners){group->map.size, ranks};
+    return 0;
+}
+
+static void forget_partners(struct partners *partners)
+{
+    free(partners->ranks);
+    *partners = (struct partners){0};
+}
+
+/* A wait for a post, or a completion, from each partner. */
+struct notices {
+    struct wait wait;
+    struct window *window;
+    const struct partners *partners;
+    enum operation_kind kind;
+    site_id site;
+};
+
+static struct member *partner(const struct notices *notices, int index)
+{
+    return &notices->window->members[notices->partners->ranks[index]];
+}
+
+static int64_t *unused_from(const struct notices *notices, int index)
+{
+    struct member *member = partner(notices, index);
+    return notices->kind == OPERATION_POST ? &member->posts : &member->completions;
+}
+
+static bool all_have_come(struct wait *wait)
+{
+    const struct notices *notices = container_of(wait, struct notices, wait);
+    for (int index = 0; index < notices->partners->count; index++)
+        if (*unused_from(notices, index) == 0)
+            return false;
+    return true;
+}
+
+static void describe_missing(struct wait *wait, struct board_operation place)
+{
+    const struct notices *notices = container_of(wait, struct notices, wait);
+    place.kind = notices->kind;
+    place.site = notices->site;
+    place.tag = ANY_TAG;
+    for (int index = 0; index < notices->partners->count; index++) {
+        const struct member *member = partner(notices, index);
+        /* The notice may be here already, behind other commands. */
+        place.stage = service_is_busy_with(member) ? STAGE_TRANSFERRING : STAGE_UNMATCHED;
+        if (*unused_from(notices, index) == 0)
+            window_describe(notices->window, member, place);
+    }
+}
+
+static struct notices notices_of(struct window *window, enum operation_kind kind)
+{
+    return (struct notices){
+        {.is_over = all_have_come, .describe = describe_missing, .mode = WAIT_FOR_ALL},
+        window,
+        kind == OPERATION_POST ? &window->started : &window->posted,
+        kind,
+        trace_site()};
+}
+
+static void use_up(const struct notices *notices)
+{
+    progress_note_activity();
+    for (int index = 0; index < notices->partners->count; index++)
+        --*unused_from(notices, index);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+static void notify(struct window *window, const struct partners *partners, enum command_kind kind)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    for (int index = 0; index < partners->count; index++)
+        origin_send_signal(window, &window->members[partners->ranks[index]], kind);
+}
+
+int active_post(struct group *group, int assertions, struct window *window)
+{
+    TRY(epoch_check_assertions(assertions));
+    if (window->is_posted)
+        return epoch_check_closed(window);
+    TRY(find_partners(window, group, &window->posted));
+    window->is_posted = true;
+    if (!(assertions & MODE_NOCHECK))
+        notify(window, &window->posted, COMMAND_POST);
+    return 0;
+}
+
+int active_start(struct group *group, int assertions, struct window *window)
+{
+    TRY(epoch_check_assertions(assertions));
+    TRY(epoch_check_no_access(window));
+    TRY(find_partners(window, group, &window->started));
+    window->epoch = EPOCH_START;
+    struct notices posts = notices_of(window, OPERATION_POST);
+    if (!(assertions & MODE_NOCHECK)) {
+        progress_wait(&posts.wait);
+        use_up(&posts);
+    }
+    for (int index = 0; index < window->started.count; index++)
+        partner(&posts, index)->is_started = true;
+    return 0;
+}
+
+int active_complete(struct window *window)
+{
+    if (window->epoch != EPOCH_START)
+        return error_new(ERR_RMA_SYNC, "there is no MPI_Win_start to complete");
+    /* Only the target of a dynamic window knows whether an access was in range. */
+    if (window->flavor == FLAVOR_DYNAMIC)
+        origin_ask_flush(window, NULL);
+    notify(window, &window->started, COMMAND_COMPLETE);
+    for (int index = 0; index < window->started.count; index++)
+        window->members[window->started.ranks[index]].is_started = false;
+    forget_partners(&window->started);
+    window->epoch = EPOCH_NONE;
+    origin_await(window, NULL);
+    return origin_take_error(window, NULL);
+}
+
+static int end_exposure(struct window *window, bool blocking, bool *is_over)
+{
+    if (!window->is_posted)
+        return error_new(ERR_RMA_SYNC, "there is no MPI_Win_post to wait for");
+    struct notices completions = notices_of(window, OPERATION_COMPLETE);
+    if (blocking)
+        progress_wait(&completions.wait);
+    *is_over = blocking || progress_test(&completions.wait);
+    if (*is_over) {
+        use_up(&completions);
+        forget_partners(&window->posted);
+        window->is_posted = false;
+    }
+    return 0;
+}
+
+int active_wait(struct window *window)
+{
+    bool is_over;
+    return end_exposure(window, true, &is_over);
+}
+
+int active_test(struct window *window, bool *is_over)
+{
+    return end_exposure(window, false, is_over);
+}

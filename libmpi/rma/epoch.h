@@ -1,0 +1,41 @@
+/* Synchronisation: the epochs in which a window may be accessed. Ranks have been checked. */
+#ifndef RMA_EPOCH_H
+#define RMA_EPOCH_H
+
+#include "libmpi/rma/window.h"
+
+/* Numbered as in the MPICH ABI. */
+enum assertion {
+    MODE_NOCHECK = 1024,
+    MODE_NOSTORE = 2048,
+    MODE_NOPUT = 4096,
+    MODE_NOPRECEDE = 8192,
+    MODE_NOSUCCEED = 16384,
+};
+
+int epoch_check_assertions(int assertions);
+/* Each fails with ERR_RMA_SYNC: if an access epoch is open; if any is; if none has the target. */
+int epoch_check_no_access(const struct window *window);
+int epoch_check_closed(const struct window *window);
+int epoch_admit(struct window *window, const struct member *target);
+
+/* Active targets. */
+int active_fence(int assertions, struct window *window);
+int active_post(struct group *group, int assertions, struct window *window);
+int active_start(struct group *group, int assertions, struct window *window);
+int active_complete(struct window *window);
+int active_wait(struct window *window);
+int active_test(struct window *window, bool *is_over);
+
+/* Passive targets. A rank may be RANK_NULL; a flush may be of RANK_ANY, which means all. */
+int passive_lock(int type, int rank, int assertions, struct window *window);
+int passive_unlock(int rank, struct window *window);
+int passive_lock_all(int assertions, struct window *window);
+int passive_unlock_all(struct window *window);
+int passive_flush(int rank, struct window *window);
+int passive_flush_local(int rank, struct window *window);
+void passive_sync(struct window *window);
+/* Adds the locks that this process holds to the snapshot. */
+void passive_describe_locks(struct window *window);
+
+#endif

@@ -1,0 +1,20 @@
+/* The memory that is attached to a dynamic window. */
+#ifndef RMA_REGIONS_H
+#define RMA_REGIONS_H
+
+#include "libmpi/rma/memory.h"
+
+/* Sorted by start, and then by end. They do not overlap. All zero is the empty set. */
+struct regions {
+    struct region *items;
+    int64_t count, capacity;
+};
+
+int regions_add(struct regions *regions, int64_t start, int64_t size);
+int regions_remove(struct regions *regions, int64_t start);
+void regions_clear(struct regions *regions);
+
+/* Whether each byte is attached; the gaps between them need not be. */
+bool regions_cover(const struct regions *regions, struct data data);
+
+#endif

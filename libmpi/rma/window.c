@@ -1,0 +1,229 @@
+/* A window's life. */
+#include "libmpi/rma/window.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/rma/epoch.h"
+#include "libmpi/rma/hints.h"
+#include "libmpi/rma/origin.h"
+#include "libmpi/rma/service.h"
+#include "libmpi/rma/storage.h"
+
+static struct list open_windows = LIST_INITIALIZER(open_windows);
+
+static bool advance(struct progress_task *task)
+{
+    struct window *window = container_of(task, struct window, task);
+    bool served = service_advance(window);
+    return origin_advance(window) || served;
+}
+
+bool windows_advance(void)
+{
+    bool happened = false;
+    list_for_each (link, &open_windows)
+        happened |= advance(&container_of(link, struct window, link)->task);
+    return happened;
+}
+
+void window_describe(struct window *window, const struct member *member,
+                     struct board_operation operation)
+{
+    operation.peer = channel_peer(window_channel(window), window_rank_of(window, member));
+    operation.context = window_channel(window)->context;
+    trace_snapshot_operation(&operation);
+}
+
+static void describe(struct progress_task *task)
+{
+    passive_describe_locks(container_of(task, struct window, task));
+}
+
+/* A request of the application's may keep the rest of the window for longer. */
+static void shut(struct window *window)
+{
+    progress_note_activity();
+    progress_remove_task(&window->task);
+    list_remove(&window->link);
+    service_stop(window);
+    storage_release(window);
+    regions_clear(&window->regions);
+}
+
+static void destroy(struct object *object)
+{
+    struct window *window = container_of(object, struct window, comm.channel.object);
+    channel_close(window_channel(window));
+    attributes_discard(&window->comm.attributes);
+    object_release(&window->comm.group->object);
+    if (window->comm.errhandler)
+        object_release(window->comm.errhandler);
+    if (window->hints)
+        object_release(&window->hints->object);
+    free(window);
+}
+
+static int open_window(struct group *group, const struct offer *offers, struct window **result)
+{
+    int size = group->map.size;
+    struct window *window = calloc(1, sizeof *window + (size_t)size * sizeof(struct member));
+    if (!window)
+        return error_no_memory("a window");
+    int error =
+        channel_open(window_channel(window), offers[0].context, group->rank, &group->map, NULL);
+    if (error) {
+        free(window);
+        return error;
+    }
+    object_init(&window_channel(window)->object, destroy);
+    object_hold(&group->object);
+    window->comm.group = group;
+    for (int rank = 0; rank < size; rank++) {
+        struct member *member = &window->members[rank];
+        member->size = offers[rank].size;
+        member->unit = offers[rank].unit;
+        list_init(&member->operations);
+        list_init(&member->busy_link);
+    }
+    int64_t unit = offers[group->rank].unit;
+    window->narrow_unit = unit > INT_MAX ? UNDEFINED : (int)unit;
+    list_init(&window->busy_targets);
+    list_init(&window->busy_streams);
+    list_init(&window->link);
+    list_init(&window->task.link);
+    *result = window;
+    return 0;
+}
+
+/* Commands that come before the service begins wait as unexpected messages. */
+static int furnish(struct window *window, void *base, const struct offer *offers, int listener,
+                   const struct info *info)
+{
+    TRY(storage_provide(window, base, offers, listener));
+    TRY(hints_start(window, info));
+    window->task.advance = advance;
+    window->task.describe = describe;
+    progress_add_task(&window->task);
+    list_append(&open_windows, &window->link);
+    return 0;
+}
+
+static int check_shape(int64_t size, int64_t unit)
+{
+    if (size < 0)
+        return error_new(ERR_SIZE, "size is %" PRId64 ", but must be 0 or more", size);
+    if (unit < 1)
+        return error_new(ERR_DISP, "disp_unit is %" PRId64 ", but must be 1 or more", unit);
+    return 0;
+}
+
+static int make(enum window_flavor flavor, void *base, int64_t size, int64_t unit,
+                const struct info *info, struct comm *parent, struct window **result)
+{
+    TRY(comm_expect_intra("comm", parent));
+    TRY(check_shape(size, unit));
+    struct offer *offers = calloc((size_t)parent->group->map.size, sizeof *offers);
+    if (!offers)
+        return error_no_memory("making a window");
+
+    struct offer own = {.context = channel_new_context(), .size = size, .unit = unit};
+    int listener = storage_prepare(flavor, info, &own);
+    struct window *window = NULL;
+    int error = coll_allgather(&own, sizeof own, type_byte, offers, sizeof own, type_byte,
+                               &parent->channel);
+    if (!error)
+        error = open_window(parent->group, offers, &window);
+    if (!error) {
+        window->flavor = flavor;
+        error = furnish(window, base, offers, listener, info);
+    }
+    storage_stop_listening(listener);
+    free(offers);
+    if (error && window) {
+        shut(window);
+        object_release(&window_channel(window)->object);
+    }
+    *result = error ? NULL : window;
+    return error;
+}
+
+int window_create(void *base, int64_t size, int64_t unit, const struct info *info,
+                  struct comm *parent, struct window **result)
+{
+    if (!base && size > 0)
+        return error_new(ERR_BASE, "base is NULL, but size is %" PRId64, size);
+    return make(FLAVOR_CREATE, base, size, unit, info, parent, result);
+}
+
+int window_allocate(int64_t size, int64_t unit, const struct info *info, struct comm *parent,
+                    void **base, struct window **result)
+{
+    TRY(make(FLAVOR_ALLOCATE, NULL, size, unit, info, parent, result));
+    *base = window_self(*result)->base;
+    return 0;
+}
+
+int window_allocate_shared(int64_t size, int64_t unit, const struct info *info, struct comm *parent,
+                           void **base, struct window **result)
+{
+    TRY(make(FLAVOR_SHARED, NULL, size, unit, info, parent, result));
+    *base = window_self(*result)->base;
+    return 0;
+}
+
+int window_create_dynamic(const struct info *info, struct comm *parent, struct window **result)
+{
+    return make(FLAVOR_DYNAMIC, NULL, 0, 1, info, parent, result);
+}
+
+/* After the first barrier no member makes new commands, and after the second none is in flight. */
+int window_prepare_free(struct window *window)
+{
+    TRY(epoch_check_closed(window));
+    TRY(attributes_delete_all(&window->comm.attributes, &window_channel(window)->object));
+    TRY(coll_barrier(window_channel(window)));
+    origin_ask_flush(window, NULL);
+    origin_await(window, NULL);
+    TRY(coll_barrier(window_channel(window)));
+    service_await_idle(window);
+    shut(window);
+    return 0;
+}
+
+int window_shared_query(struct window *window, int rank, int64_t *size, int64_t *unit, void **base)
+{
+    if (window->flavor == FLAVOR_DYNAMIC)
+        return error_new(ERR_RMA_FLAVOR, "a dynamic window has no shared memory to ask about");
+    const struct member *member = &window->members[rank == RANK_NULL ? 0 : rank];
+    for (int other = window_size(window) - 1; rank == RANK_NULL && other >= 0; other--)
+        if (window->members[other].guard && window->members[other].size > 0)
+            member = &window->members[other];
+    *size = member->guard ? member->size : 0;
+    *unit = member->unit;
+    *base = member->base;
+    return 0;
+}
+
+static int check_dynamic(const struct window *window)
+{
+    if (window->flavor == FLAVOR_DYNAMIC)
+        return 0;
+    return error_new(ERR_RMA_FLAVOR, "the window was not made by MPI_Win_create_dynamic");
+}
+
+int window_attach(struct window *window, void *base, int64_t size)
+{
+    TRY(check_dynamic(window));
+    TRY(check_shape(size, 1));
+    return regions_add(&window->regions, (intptr_t)base, size);
+}
+
+int window_detach(struct window *window, const void *base)
+{
+    TRY(check_dynamic(window));
+    return regions_remove(&window->regions, (intptr_t)base);
+}

@@ -1,0 +1,129 @@
+/*
+ * Windows. A window is a communicator of its own, which gives it a channel for its traffic, and a
+ * group, a name, attributes and an error handler.
+ *
+ * A member is reached in one way for the window's whole life: directly, if this process has its
+ * memory mapped, and otherwise by commands that it serves in order (wire.h).
+ */
+#ifndef RMA_WINDOW_H
+#define RMA_WINDOW_H
+
+#include "libmpi/comm/comm.h"
+#include "libmpi/msg/progress.h"
+#include "libmpi/rma/regions.h"
+
+/* Numbered as in the MPICH ABI. */
+enum window_flavor { FLAVOR_CREATE = 1, FLAVOR_ALLOCATE, FLAVOR_DYNAMIC, FLAVOR_SHARED };
+enum lock_type { LOCK_NONE, LOCK_EXCLUSIVE = 234, LOCK_SHARED };
+
+/* One for each member, beside its memory. All who reach that directly write it. */
+struct guard {
+    /* 0: free. Positive: the number of shared locks. Negative: ~rank of the exclusive holder. */
+    _Alignas(CACHE_LINE) _Atomic int32_t lock;
+    atomic_bool has_waiters;
+    atomic_bool is_waiting; /* this member wants to be woken when a lock is released */
+    atomic_bool is_accumulating;
+};
+
+struct member {
+    int64_t size, unit;
+    char *base;
+    struct guard *guard; /* NULL unless it is reached directly */
+
+    /* As a target of this process. */
+    struct list operations; /* not yet complete here, oldest first */
+    struct list busy_link;  /* while there are any */
+    bool needs_flush;       /* it has been sent commands that nothing will acknowledge */
+    bool was_refused;       /* one was outside its attached memory, and nobody has been told */
+    bool is_started;        /* it is in the group of MPI_Win_start */
+    bool holds_lock;        /* `lock` has been granted, and was not merely asserted */
+    enum lock_type lock;
+    int64_t posts; /* that no MPI_Win_start has used yet */
+
+    /* As an origin. */
+    struct stream *stream; /* NULL until its first command */
+    int64_t completions;   /* that no MPI_Win_wait has used yet */
+};
+
+enum access_epoch {
+    EPOCH_NONE,
+    EPOCH_FENCE_UNUSED, /* a fence opens an epoch only if an operation follows */
+    EPOCH_FENCE,
+    EPOCH_START,
+    EPOCH_LOCK,
+    EPOCH_LOCK_ALL,
+};
+
+/* The window's ranks of a group's members. */
+struct partners {
+    int count;
+    int *ranks;
+};
+
+struct window {
+    struct comm comm;
+    int flavor; /* enum window_flavor */
+    struct info *hints;
+    struct regions regions; /* of a dynamic window */
+    void *allocation;       /* private memory that goes with the window */
+    void *mapping;          /* or shared */
+    size_t mapping_size;
+    struct guard *private_guard;
+    int narrow_unit; /* for the attribute, which is an int */
+
+    enum access_epoch epoch;
+    int lock_count;
+    bool is_posted;
+    struct partners started, posted;
+
+    struct progress_task task;
+    struct list link; /* among the open windows */
+    struct list busy_targets, busy_streams;
+    uint64_t issued; /* the number of the latest operation */
+    struct member members[];
+};
+
+static inline struct channel *window_channel(struct window *window)
+{
+    return &window->comm.channel;
+}
+
+static inline int window_size(const struct window *window)
+{
+    return window->comm.channel.local.size;
+}
+
+static inline struct member *window_self(struct window *window)
+{
+    return &window->members[window->comm.channel.rank];
+}
+
+static inline int window_rank_of(const struct window *window, const struct member *member)
+{
+    return (int)(member - window->members);
+}
+
+/* These are collective. `info` may be NULL. */
+int window_create(void *base, int64_t size, int64_t unit, const struct info *info,
+                  struct comm *parent, struct window **result);
+int window_allocate(int64_t size, int64_t unit, const struct info *info, struct comm *parent,
+                    void **base, struct window **result);
+int window_allocate_shared(int64_t size, int64_t unit, const struct info *info, struct comm *parent,
+                           void **base, struct window **result);
+int window_create_dynamic(const struct info *info, struct comm *parent, struct window **result);
+/* The caller then drops its reference. */
+int window_prepare_free(struct window *window);
+
+/* A member whose memory this process cannot address has a size of 0. */
+int window_shared_query(struct window *window, int rank, int64_t *size, int64_t *unit, void **base);
+int window_attach(struct window *window, void *base, int64_t size);
+int window_detach(struct window *window, const void *base);
+
+/* Does what can be done for every window, and says whether that was anything. */
+bool windows_advance(void);
+
+/* Adds to the snapshot something that concerns a member. */
+void window_describe(struct window *window, const struct member *member,
+                     struct board_operation operation);
+
+#endif
