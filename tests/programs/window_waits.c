@@ -1,0 +1,93 @@
+/* Jobs that hang on a window, or only seem to. The second argument is "allocate" or "create". */
+#include <mpi.h>
+#include <unistd.h>
+
+#include "tests/check.h"
+
+static int rank, own, *memory = &own;
+static MPI_Win win;
+
+/* Stays outside MPI until the test makes the file "release". */
+static void await_release(void)
+{
+    while (access("release", F_OK) != 0)
+        usleep(20000);
+}
+
+static void locks_in_opposite_orders(void)
+{
+    if (rank < 2)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1 + rank, 0, win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank < 2)
+        MPI_Win_lock(MPI_LOCK_SHARED, 2 - rank, 0, win); /* second lock */
+}
+
+static void start_before_post(void)
+{
+    MPI_Group all, other;
+    MPI_Win_get_group(win, &all);
+    MPI_Group_incl(all, 1, (int[]){!rank}, &other);
+    if (rank < 2)
+        MPI_Win_start(other, 0, win);
+}
+
+static void missing_fence(void)
+{
+    if (rank != 1)
+        MPI_Win_fence(0, win);
+    MPI_Finalize();
+}
+
+static void slow_holder(void)
+{
+    if (rank == 1)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1)
+        await_release();
+    else
+        MPI_Win_lock(MPI_LOCK_SHARED, 2, 0, win);
+    MPI_Win_unlock(2, win);
+}
+
+/* Rank 0 makes the file "done" once it has read from rank 1, which is outside MPI. */
+static void slow_target(void)
+{
+    int value = 7;
+    if (rank == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, MPI_MODE_NOCHECK, win);
+        for (int i = 0; i < 3; i++)
+            MPI_Get(&value, 1, MPI_INT, 1, 0, 1, MPI_INT, win);
+        MPI_Win_unlock(1, win);
+        CHECK_EQUAL(value, 1);
+        FILE *done = fopen("done", "w");
+        CHECK(done && fclose(done) == 0);
+    }
+    if (rank == 1)
+        await_release();
+}
+
+static const struct test_case cases[] = {
+    CASE(locks_in_opposite_orders),
+    CASE(start_before_post),
+    CASE(missing_fence),
+    CASE(slow_holder),
+    CASE(slow_target),
+};
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    CHECK(argc == 3);
+    if (strcmp(argv[2], "allocate") == 0)
+        MPI_Win_allocate(sizeof own, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win);
+    else
+        MPI_Win_create(memory, sizeof own, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    *memory = rank;
+    MPI_Barrier(MPI_COMM_WORLD);
+    RUN_CASE(cases, argv[1]);
+    MPI_Win_free(&win);
+    return MPI_Finalize();
+}

@@ -1,0 +1,77 @@
+"""Windows: their results on each way of reaching a target, and the diagnosis of their waits."""
+
+import pytest
+
+from diagnosis import await_finding, evidence, job_folder, place, places, query, release
+from harness import cases_of, wait_until
+
+ONE_SIDED = "tests/programs/one_sided.c"
+WAITS = "tests/programs/window_waits.c"
+CASES = cases_of(ONE_SIDED)
+
+
+def passed(flavors):
+    return [f"{flavor} {case}" for flavor in range(1, flavors + 1) for case in CASES]
+
+
+@pytest.mark.parametrize("env", [
+    {},
+    {"MV2_USE_SHARED_MEM": 0},
+    {"MV2_ASYNC_PROGRESS": 1, "MV2_SMP_USE_CMA": 0, "MV2_UNEXPECTED_MAX_SIZE": 0},
+], ids=["shm", "tcp", "thread and no buffering"])
+def test_every_kind_of_window(box, env):
+    assert box.mpiexec(3, ONE_SIDED, *CASES, env=env).stdout.splitlines() == passed(4)
+
+
+def test_direct_and_served_origins_share_a_target(hosts):
+    assert hosts.run(4, ONE_SIDED, *CASES, per_host=2).stdout.splitlines() == passed(3)
+
+
+def test_a_finished_job_has_no_finding(box):
+    box.mpiexec(2, ONE_SIDED, *CASES[:7], env={"MV2_TRACE": 1})
+    assert box.analyze()["findings"] == []
+
+
+@pytest.mark.parametrize("flavor", ["allocate", "create"])
+def test_a_cycle_of_locks_names_the_holders(box, flavor):
+    box.start_traced(3, WAITS, "locks_in_opposite_orders", flavor)
+    finding = await_finding(box, "deadlock", "error", [0, 1], [2])
+    assert places(finding) == {place("MPI_Win_lock", "second lock", WAITS)}
+    assert f"for rank 1 to unlock rank 2's part of the window from MPI_Win_{flavor}" \
+        in evidence(finding)
+
+
+def test_starting_before_posting_is_a_deadlock(box):
+    box.start_traced(3, WAITS, "start_before_post", "create")
+    finding = await_finding(box, "deadlock", "error", [0, 1], [2])
+    assert "for rank 1 to call MPI_Win_post" in evidence(finding)
+
+
+def test_a_missing_fence_is_a_collective_mismatch(box):
+    box.start_traced(3, WAITS, "missing_fence", "create")
+    finding = await_finding(box, "collective-mismatch", "error", [1], [0, 2])
+    assert "MPI_Win_fence" in finding["summary"]
+
+
+def test_a_slow_holder_is_only_a_straggler(box):
+    job = box.start_traced(3, WAITS, "slow_holder", "allocate")
+    await_finding(box, "straggler", "note", [1], [0, 2])
+    release(box)
+    assert job.wait(timeout=30) == 0
+
+
+def test_a_slow_target_is_only_a_straggler(box):
+    job = box.start_traced(2, WAITS, "slow_target", "create")
+    await_finding(box, "straggler", "note", [1], [0])
+    assert query(job_folder(box) / "rank-0.db", "SELECT peer, count FROM operation "
+                 "WHERE kind = 'access' AND thread IS NOT NULL") == [(1, 3)]
+    release(box)
+    assert job.wait(timeout=30) == 0
+
+
+@pytest.mark.parametrize("flavor, thread", [("allocate", 0), ("create", 1)])
+def test_a_target_outside_mpi_is_reached_directly_or_by_its_thread(box, flavor, thread):
+    job = box.start_traced(2, WAITS, "slow_target", flavor, env={"MV2_ASYNC_PROGRESS": thread})
+    wait_until((box.folder / "done").exists)
+    release(box)
+    assert job.wait(timeout=30) == 0
