@@ -23,6 +23,14 @@ def test_parameter_is_checked_after_those_it_names(box):
     assert max(code.index('"n"'), code.rindex('"type"')) < code.index('"buf"')
 
 
+def test_large_form_widens_the_kinds_and_may_have_its_own_work(box):
+    generate(box, "MPI_X -> work\n +large -> wide\n n count\n unit int | aint\n flag int\n")
+    code = (box.folder / "out.c").read_text()
+    small, large = code.split("int PMPI_X_c(MPI_Count n, MPI_Aint unit, int flag)")
+    assert "int PMPI_X(int n, int unit, int flag)" in small
+    assert "work(n, unit, flag)" in small and "wide(n, unit, flag)" in large
+
+
 def test_table_saved_on_windows_reads_like_a_clean_one(box):
     generate(box, "MPI_X -> work\n    n count\n")
     clean = (box.folder / "out.c").read_text()

@@ -50,5 +50,9 @@ def test_large_counts_and_conversions(box, shared_memory):
     box.mpiexec(2, "tests/programs/large_counts.c", env={"MV2_USE_SHARED_MEM": shared_memory})
 
 
+def test_a_message_may_pass_2_gib(box):
+    box.mpiexec(2, "tests/programs/large_counts.c", "huge")
+
+
 def test_external32_and_fortran_kinds(box):
     box.mpiexec(1, "tests/programs/external32.c")

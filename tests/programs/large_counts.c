@@ -104,6 +104,27 @@ static void a_count_is_not_cut_to_an_int(void)
                   "-4294967296");
 }
 
+/* The sender's pages are nearly all untouched, so only the receiver needs the memory. */
+static void a_message_may_pass_2_gib(void)
+{
+    int rank;
+    char *data = check_allocate(BIG, 1);
+    MPI_Comm_rank(WORLD, &rank);
+    if (rank == 0) {
+        data[0] = 1;
+        data[INT_MAX] = 2;
+        data[BIG - 1] = 3;
+        CHECK_EQUAL(MPI_Send_c(data, BIG, MPI_CHAR, 1, 0, WORLD), 0);
+    } else {
+        MPI_Status status;
+        MPI_Count count;
+        CHECK_EQUAL(MPI_Recv_c(data, BIG, MPI_CHAR, 0, 0, WORLD, &status), 0);
+        MPI_Get_count_c(&status, MPI_CHAR, &count);
+        CHECK(count == BIG && data[0] == 1 && data[INT_MAX] == 2 && data[BIG - 1] == 3);
+    }
+    free(data);
+}
+
 static void note_count(void *in, void *inout, MPI_Count *count, MPI_Datatype *type)
 {
     (void)in;
@@ -204,6 +225,8 @@ int main(int argc, char **argv)
     constructors_take_and_return_large_counts();
     arrays_keep_their_small_arguments_apart();
     a_count_is_not_cut_to_an_int();
+    if (argc > 1)
+        a_message_may_pass_2_gib();
     a_large_operation_gets_the_whole_count();
     an_empty_buffer_needs_no_datatype();
     a_status_survives_every_conversion();

@@ -4,6 +4,7 @@
 #include "libmpi/api/operations.h"
 #include "libmpi/base/error.h"
 #include "libmpi/type/cursor.h"
+#include "libmpi/type/external.h"
 #include "libmpi/type/predefined.h"
 #include "tests/programs/type_model.h"
 
@@ -213,6 +214,48 @@ static void splits_a_wide_count_for_a_user_function(void)
     object_release(&type->object);
 }
 
+static void check_in_file(struct datatype *type, int64_t size, int64_t extent)
+{
+    struct datatype *laid_out;
+    CHECK_EQUAL(type_in_representation(type, external_measure, NULL, &laid_out), 0);
+    CHECK(laid_out->size == size && external_size(type) == size);
+    CHECK_EQUAL(laid_out->extent, extent);
+    object_release(&laid_out->object);
+}
+
+static int refuse_to_measure(struct datatype *basic, void *data, int64_t *bytes)
+{
+    return basic == data ? ERR_OTHER : external_measure(basic, NULL, bytes);
+}
+
+static void scales_in_a_file_all_but_displacements_in_bytes(void)
+{
+    struct datatype *wide = &predefined_types[TYPE_LONG], *unused;
+    struct datatype *vector = create(COMBINER_VECTOR, 3, (int[]){2, 1, 3}, 0, NULL, 1, &wide);
+    check_in_file(&predefined_types[TYPE_SHORT_INT], 6, 6);
+    check_in_file(vector, 8, 16);
+    struct datatype *record = create(COMBINER_STRUCT, 3, (int[]){2, 1, 1}, 2, (long[]){0, 40}, 2,
+                                     (struct datatype *[]){vector, type_byte});
+    check_in_file(record, 9, 41);
+    CHECK_EQUAL(type_in_representation(record, refuse_to_measure, type_byte, &unused), ERR_OTHER);
+    object_release(&record->object);
+}
+
+static void unpacks_only_whole_elements_of_external32(void)
+{
+    struct {
+        long value;
+        int index;
+    } pairs[2] = {{0}};
+    const unsigned char bytes[] = {0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 4};
+    int64_t unpacked;
+    CHECK_EQUAL(
+        external_unpack(pairs, 2, &predefined_types[TYPE_LONG_INT], bytes, sizeof bytes, &unpacked),
+        0);
+    CHECK_EQUAL(unpacked, 2 * sizeof(long) + sizeof(int));
+    CHECK(pairs[0].value == 1 && pairs[0].index == 2 && pairs[1].value == 3 && pairs[1].index == 0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -223,6 +266,8 @@ int main(int argc, char **argv)
         CASE(seeks_far_into_a_huge_type),
         CASE(folds_a_regular_list_into_one_loop),
         CASE(splits_a_wide_count_for_a_user_function),
+        CASE(scales_in_a_file_all_but_displacements_in_bytes),
+        CASE(unpacks_only_whole_elements_of_external32),
     };
     RUN_CASE(cases, argc > 1 ? argv[1] : NULL);
     return 0;
