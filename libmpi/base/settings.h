@@ -64,8 +64,8 @@ struct settings {
     const char *coll_algorithm;
 
     bool use_blocking;
-    int64_t spin_count;
     bool async_progress;
+    int64_t spin_count;
 
     bool enable_affinity;
     const char *cpu_mapping;
