@@ -31,6 +31,14 @@ def test_large_form_widens_the_kinds_and_may_have_its_own_work(box):
     assert "work(n, unit, flag)" in small and "wide(n, unit, flag)" in large
 
 
+def test_row_like_another_has_its_parameters_first_and_another_last_argument(box):
+    generate(box, "MPI_X -> work(n,\n  FIRST)\n +large\n n count\n"
+                  "MPI_Y\n +like MPI_X with t\n t tag\n")
+    code = (box.folder / "out.c").read_text()
+    assert "MPI_Y(int n, int t)" in code and "MPI_Y_c(MPI_Count n, int t)" in code
+    assert code.count("work(n, FIRST)") == code.count("work(n, t)") == 2
+
+
 def test_table_saved_on_windows_reads_like_a_clean_one(box):
     generate(box, "MPI_X -> work\n    n count\n")
     clean = (box.folder / "out.c").read_text()
@@ -49,6 +57,7 @@ def test_table_saved_on_windows_reads_like_a_clean_one(box):
     ("MPI_X -> work(n\n n count", "1: 'work(n' is neither a name nor"),
     ("MPI_X ->", "1: '' is neither a name nor"),
     ("MPI_X -> work\n n count if sunny()", "2: unknown term 'sunny'"),
+    ("MPI_X\n +like MPI_Y with 1", "2: +like needs an earlier row"),
     ("MPI_X -> work\n +often", "2: unknown option '+often'"),
     ("MPI_X -> work\n +returns double\n n count", "1: +returns needs"),
     ("MPI_X -> work\n a int_array(b)\n b int_array(a)", "1: parameters depend on each other"),

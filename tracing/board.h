@@ -236,7 +236,7 @@ struct board_operation {
     site_id site;   /* where it began; for OPERATION_UNEXPECTED, a site of the *sender's* */
     int16_t thread; /* index of the thread that awaits it, or NO_THREAD */
     uint32_t group; /* which of that thread's requests; a group needs all its operations */
-    int32_t peer;   /* or ANY_PEER */
+    int32_t peer;   /* or ANY_PEER; for a collective, its root, or negative */
     int32_t tag;    /* or ANY_TAG; for a collective, the current step, counted from 1 */
     uint32_t count; /* alike operations in a row are one entry, that of the first */
     uint64_t context;

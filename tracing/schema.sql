@@ -91,7 +91,7 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
     site INTEGER,
     peer_site INTEGER,              -- where an unexpected message was sent
     peer INTEGER,
-    tag INTEGER,
+    tag INTEGER,                    -- or a collective's root, as a rank of its communicator
     context INTEGER NOT NULL,
     size INTEGER,                   -- bytes sent, or room to receive
     sequence INTEGER,               -- the message's number, or the collective's

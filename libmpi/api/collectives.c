@@ -1,18 +1,23 @@
 /*
  * The checks of collectives that the function table cannot state: buffers made of blocks,
- * MPI_IN_PLACE away from the root, and one buffer given for both sending and receiving.
+ * MPI_IN_PLACE where it has no meaning, and one buffer given for both sending and receiving.
  */
 #include "libmpi/api/collectives.h"
 
 #include "libmpi/api/arguments.h"
-#include "libmpi/coll/buffer.h"
 
-static int check_not_in_place(const char *label, const void *base, int root)
+static int check_in_place(const char *label, const void *base, int root,
+                          const struct channel *channel)
 {
     if (base != IN_PLACE)
         return 0;
-    return error_new(ERR_BUFFER, "%s is MPI_IN_PLACE, which only the root, rank %d, may use", label,
-                     root);
+    if (channel->is_inter)
+        return error_new(ERR_BUFFER,
+                         "%s is MPI_IN_PLACE, which an intercommunicator does not allow", label);
+    if (root != NO_ROOT && root != channel->rank)
+        return error_new(ERR_BUFFER, "%s is MPI_IN_PLACE, which only the root, rank %d, may use",
+                         label, root);
+    return 0;
 }
 
 /*
@@ -32,18 +37,11 @@ static int check_apart(struct buffer one, struct buffer other)
                      first);
 }
 
-static int check_operands_apart(const void *send_base, const void *receive_base, int64_t count,
-                                struct datatype *type)
-{
-    if (send_base == IN_PLACE)
-        return 0;
-    return check_apart(buffer_of(send_base, count, type), buffer_of(receive_base, count, type));
-}
-
-/* The table has checked equal blocks. */
 static int check_blocks(const char *label, const struct blocks *blocks, int size)
 {
-    for (int rank = 0; blocks->counts && rank < size; rank++) {
+    if (!blocks->counts)
+        return size ? check_buffer(label, blocks->base, blocks->count, blocks->type) : 0;
+    for (int rank = 0; rank < size; rank++) {
         struct buffer block = blocks_at(blocks, rank);
         /* Displacements in bytes from MPI_BOTTOM are addresses. */
         const void *base = blocks->types && !blocks->base ? block.base : blocks->base;
@@ -52,201 +50,152 @@ static int check_blocks(const char *label, const struct blocks *blocks, int size
     return 0;
 }
 
-/* For a rank with a buffer of its own, which may be in place, and a block for every rank. */
-static int check_own_and_all(struct buffer own, const char *label, struct blocks all,
-                             const struct channel *channel)
+struct side {
+    const char *label;
+    const struct blocks *blocks;
+};
+
+static int check_own(struct side own, int root, const struct channel *channel)
 {
-    TRY(check_blocks(label, &all, channel->remote.size));
-    if (own.base == IN_PLACE)
-        return 0;
-    TRY(check_apart(own, blocks_at(&all, 0)));
-    return channel->is_inter ? 0 : check_apart(own, blocks_at(&all, channel->rank));
+    TRY(check_in_place(own.label, own.blocks->base, root, channel));
+    return own.blocks->base == IN_PLACE ? 0 : check_blocks(own.label, own.blocks, 1);
 }
 
-static int check_exchange(struct blocks send, struct blocks receive, const struct channel *channel)
+/* For a rank with a buffer of its own, which may be in place, and a block for every rank. */
+static int check_own_and_all(struct side own, struct side all, const struct channel *channel)
 {
-    TRY(check_blocks("recvbuf", &receive, channel->remote.size));
-    if (send.base == IN_PLACE)
+    TRY(check_own(own, NO_ROOT, channel));
+    TRY(check_blocks(all.label, all.blocks, channel->remote.size));
+    if (own.blocks->base == IN_PLACE)
         return 0;
-    TRY(check_blocks("sendbuf", &send, channel->remote.size));
-    int distinct_blocks = send.counts ? channel->remote.size : 1;
+    struct buffer buffer = single_buffer(own.blocks);
+    TRY(check_apart(buffer, blocks_at(all.blocks, 0)));
+    return channel->is_inter ? 0 : check_apart(buffer, blocks_at(all.blocks, channel->rank));
+}
+
+static int check_rooted(struct side own, struct side all, int root, const struct channel *channel)
+{
+    if (root == RANK_NULL)
+        return 0;
+    if (root == RANK_ROOT)
+        return check_blocks(all.label, all.blocks, channel->remote.size);
+    return is_root(root, channel) ? check_own_and_all(own, all, channel)
+                                  : check_own(own, root, channel);
+}
+
+static int check_exchange(struct side send, struct side receive, const struct channel *channel)
+{
+    TRY(check_in_place(send.label, send.blocks->base, NO_ROOT, channel));
+    TRY(check_blocks(receive.label, receive.blocks, channel->remote.size));
+    if (send.blocks->base == IN_PLACE)
+        return 0;
+    TRY(check_blocks(send.label, send.blocks, channel->remote.size));
+    int distinct_blocks = send.blocks->counts ? channel->remote.size : 1;
     for (int rank = 0; rank < distinct_blocks; rank++)
-        TRY(check_apart(blocks_at(&send, rank), blocks_at(&receive, rank)));
+        TRY(check_apart(blocks_at(send.blocks, rank), blocks_at(receive.blocks, rank)));
     return 0;
 }
 
-static int check_reduce_scatter(const void *send_base, int64_t total, const void *receive_base,
-                                int64_t count, struct datatype *type)
+static int check_move(const struct collective_arguments *arguments, const struct channel *channel)
 {
+    struct side send = {"sendbuf", &arguments->send}, receive = {"recvbuf", &arguments->receive};
+    switch (arguments->collective) {
+    case COLLECTIVE_GATHER:
+    case COLLECTIVE_GATHERV:
+        return check_rooted(send, receive, arguments->root, channel);
+    case COLLECTIVE_SCATTER:
+    case COLLECTIVE_SCATTERV:
+        return check_rooted(receive, send, arguments->root, channel);
+    case COLLECTIVE_ALLGATHER:
+    case COLLECTIVE_ALLGATHERV:
+        return check_own_and_all(send, receive, channel);
+    default:
+        return check_exchange(send, receive, channel);
+    }
+}
+
+/* A rank gives `given` items and gets `gotten`, which is never more unless it gives none. */
+static int check_operands(const struct collective_arguments *arguments, int64_t given,
+                          int64_t gotten, const struct channel *channel)
+{
+    const void *send_base = arguments->send.base, *receive_base = arguments->receive.base;
+    struct datatype *type = arguments->receive.type;
+    TRY(check_in_place("sendbuf", send_base, arguments->root, channel));
     if (send_base == IN_PLACE)
-        return check_buffer("recvbuf", receive_base, total, type);
-    TRY(check_buffer("sendbuf", send_base, total, type));
-    TRY(check_buffer("recvbuf", receive_base, count, type));
-    return check_operands_apart(send_base, receive_base, count, type);
+        return check_buffer("recvbuf", receive_base, given, type);
+    TRY(check_buffer("sendbuf", send_base, given, type));
+    TRY(check_buffer("recvbuf", receive_base, gotten, type));
+    return check_apart(buffer_of(send_base, given, type), buffer_of(receive_base, gotten, type));
 }
 
-int checked_gather(const void *send_base, int64_t send_count, struct datatype *send_type,
-                   void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                   int root, struct channel *channel)
+static int check_reduction(const struct collective_arguments *arguments,
+                           const struct channel *channel)
 {
-    if (is_root(root, channel))
-        TRY(check_own_and_all(buffer_of(send_base, send_count, send_type), "recvbuf",
-                              equal_blocks(receive_base, receive_count, receive_type), channel));
-    else
-        TRY(check_not_in_place("sendbuf", send_base, root));
-    return coll_gather(send_base, send_count, send_type, receive_base, receive_count, receive_type,
-                       root, channel);
+    const struct blocks *receive = &arguments->receive;
+    int64_t count = receive->count;
+    switch (arguments->collective) {
+    case COLLECTIVE_REDUCE:
+        if (arguments->root < 0)
+            return arguments->root == RANK_ROOT ? check_blocks("recvbuf", receive, 1) : 0;
+        return check_operands(arguments, count, is_root(arguments->root, channel) ? count : 0,
+                              channel);
+    case COLLECTIVE_REDUCE_SCATTER:
+    case COLLECTIVE_REDUCE_SCATTER_BLOCK:
+        return check_operands(arguments, scattered_total(receive, channel->local.size),
+                              receive->counts ? receive->counts[channel->rank] : count, channel);
+    case COLLECTIVE_SCAN:
+    case COLLECTIVE_EXSCAN:
+        if (channel->is_inter)
+            return error_new(ERR_COMM, "comm is an intercommunicator, on which there are no scans");
+        bool gets_none = arguments->collective == COLLECTIVE_EXSCAN && channel->rank == 0;
+        return check_operands(arguments, count, gets_none ? 0 : count, channel);
+    default:
+        return check_operands(arguments, count, count, channel);
+    }
 }
 
-int checked_gatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
-                    void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
-                    struct datatype *receive_type, int root, struct channel *channel)
+int api_barrier(struct channel *channel, struct form form)
 {
-    if (is_root(root, channel))
-        TRY(check_own_and_all(
-            buffer_of(send_base, send_count, send_type), "recvbuf",
-            varying_blocks(receive_base, receive_counts, displacements, receive_type), channel));
-    else
-        TRY(check_not_in_place("sendbuf", send_base, root));
-    return coll_gatherv(send_base, send_count, send_type, receive_base, receive_counts,
-                        displacements, receive_type, root, channel);
+    struct collective_arguments arguments = {COLLECTIVE_BARRIER, .root = NO_ROOT};
+    return coll_perform(&arguments, channel, form);
 }
 
-int checked_scatter(const void *send_base, int64_t send_count, struct datatype *send_type,
-                    void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                    int root, struct channel *channel)
+int api_bcast(struct blocks buffer, int root, struct channel *channel, struct form form)
 {
-    if (is_root(root, channel))
-        TRY(check_own_and_all(buffer_of(receive_base, receive_count, receive_type), "sendbuf",
-                              equal_blocks(send_base, send_count, send_type), channel));
-    else
-        TRY(check_not_in_place("recvbuf", receive_base, root));
-    return coll_scatter(send_base, send_count, send_type, receive_base, receive_count, receive_type,
-                        root, channel);
+    struct collective_arguments arguments = {COLLECTIVE_BCAST, .receive = buffer, .root = root};
+    if (root != RANK_NULL)
+        TRY(check_blocks("buffer", &buffer, 1));
+    return coll_perform(&arguments, channel, form);
 }
 
-int checked_scatterv(const void *send_base, const int64_t *send_counts,
-                     const int64_t *displacements, struct datatype *send_type, void *receive_base,
-                     int64_t receive_count, struct datatype *receive_type, int root,
-                     struct channel *channel)
+int api_move_blocks(enum collective collective, struct blocks send, struct blocks receive, int root,
+                    struct channel *channel, struct form form)
 {
-    if (is_root(root, channel))
-        TRY(check_own_and_all(buffer_of(receive_base, receive_count, receive_type), "sendbuf",
-                              varying_blocks(send_base, send_counts, displacements, send_type),
-                              channel));
-    else
-        TRY(check_not_in_place("recvbuf", receive_base, root));
-    return coll_scatterv(send_base, send_counts, displacements, send_type, receive_base,
-                         receive_count, receive_type, root, channel);
+    struct collective_arguments arguments = {collective, send, receive, .root = root};
+    TRY(check_move(&arguments, channel));
+    return coll_perform(&arguments, channel, form);
 }
 
-int checked_allgather(const void *send_base, int64_t send_count, struct datatype *send_type,
-                      void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                      struct channel *channel)
+int api_reduce(enum collective collective, const void *send_base, struct blocks receive,
+               struct op *op, int root, struct channel *channel, struct form form)
 {
-    TRY(check_own_and_all(buffer_of(send_base, send_count, send_type), "recvbuf",
-                          equal_blocks(receive_base, receive_count, receive_type), channel));
-    return coll_allgather(send_base, send_count, send_type, receive_base, receive_count,
-                          receive_type, channel);
+    struct collective_arguments arguments = {collective,
+                                             equal_blocks(send_base, receive.count, receive.type),
+                                             receive, op, .root = root};
+    TRY(check_reduction(&arguments, channel));
+    return coll_perform(&arguments, channel, form);
 }
 
-int checked_allgatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
-                       void *receive_base, const int64_t *receive_counts,
-                       const int64_t *displacements, struct datatype *receive_type,
-                       struct channel *channel)
+/* One array often holds both a grid's edges and its halo, so the buffers are not compared. */
+int api_move_among_neighbours(enum collective collective, struct blocks send, struct blocks receive,
+                              struct comm *comm, struct form form)
 {
-    TRY(check_own_and_all(buffer_of(send_base, send_count, send_type), "recvbuf",
-                          varying_blocks(receive_base, receive_counts, displacements, receive_type),
-                          channel));
-    return coll_allgatherv(send_base, send_count, send_type, receive_base, receive_counts,
-                           displacements, receive_type, channel);
-}
-
-int checked_alltoall(const void *send_base, int64_t send_count, struct datatype *send_type,
-                     void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                     struct channel *channel)
-{
-    TRY(check_exchange(equal_blocks(send_base, send_count, send_type),
-                       equal_blocks(receive_base, receive_count, receive_type), channel));
-    return coll_alltoall(send_base, send_count, send_type, receive_base, receive_count,
-                         receive_type, channel);
-}
-
-int checked_alltoallv(const void *send_base, const int64_t *send_counts,
-                      const int64_t *send_displacements, struct datatype *send_type,
-                      void *receive_base, const int64_t *receive_counts,
-                      const int64_t *receive_displacements, struct datatype *receive_type,
-                      struct channel *channel)
-{
-    TRY(check_exchange(
-        varying_blocks(send_base, send_counts, send_displacements, send_type),
-        varying_blocks(receive_base, receive_counts, receive_displacements, receive_type),
-        channel));
-    return coll_alltoallv(send_base, send_counts, send_displacements, send_type, receive_base,
-                          receive_counts, receive_displacements, receive_type, channel);
-}
-
-int checked_alltoallw(const void *send_base, const int64_t *send_counts,
-                      const int64_t *send_displacements, struct datatype *const *send_types,
-                      void *receive_base, const int64_t *receive_counts,
-                      const int64_t *receive_displacements, struct datatype *const *receive_types,
-                      struct channel *channel)
-{
-    TRY(check_exchange(
-        typed_blocks(send_base, send_counts, send_displacements, send_types),
-        typed_blocks(receive_base, receive_counts, receive_displacements, receive_types), channel));
-    return coll_alltoallw(send_base, send_counts, send_displacements, send_types, receive_base,
-                          receive_counts, receive_displacements, receive_types, channel);
-}
-
-int checked_reduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                   struct op *op, int root, struct channel *channel)
-{
-    if (is_root(root, channel))
-        TRY(check_operands_apart(send_base, receive_base, count, type));
-    else
-        TRY(check_not_in_place("sendbuf", send_base, root));
-    return coll_reduce(send_base, receive_base, count, type, op, root, channel);
-}
-
-int checked_allreduce(const void *send_base, void *receive_base, int64_t count,
-                      struct datatype *type, struct op *op, struct channel *channel)
-{
-    TRY(check_operands_apart(send_base, receive_base, count, type));
-    return coll_allreduce(send_base, receive_base, count, type, op, channel);
-}
-
-int checked_reduce_scatter(const void *send_base, void *receive_base, const int64_t *receive_counts,
-                           struct datatype *type, struct op *op, struct channel *channel)
-{
-    int64_t total = 0;
-    for (int rank = 0; rank < channel->local.size; rank++)
-        total += receive_counts[rank];
-    TRY(check_reduce_scatter(send_base, total, receive_base, receive_counts[channel->rank], type));
-    return coll_reduce_scatter(send_base, receive_base, receive_counts, type, op, channel);
-}
-
-int checked_reduce_scatter_block(const void *send_base, void *receive_base, int64_t receive_count,
-                                 struct datatype *type, struct op *op, struct channel *channel)
-{
-    TRY(check_reduce_scatter(send_base, receive_count * channel->local.size, receive_base,
-                             receive_count, type));
-    return coll_reduce_scatter_block(send_base, receive_base, receive_count, type, op, channel);
-}
-
-int checked_scan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                 struct op *op, struct channel *channel)
-{
-    TRY(check_operands_apart(send_base, receive_base, count, type));
-    return coll_scan(send_base, receive_base, count, type, op, channel);
-}
-
-int checked_exscan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                   struct op *op, struct channel *channel)
-{
-    /* Rank 0 gets no result. */
-    if (channel->rank > 0 || send_base == IN_PLACE)
-        TRY(check_buffer("recvbuf", receive_base, count, type));
-    TRY(check_operands_apart(send_base, receive_base, count, type));
-    return coll_exscan(send_base, receive_base, count, type, op, channel);
+    const struct neighbours *of = &comm->topology->neighbours;
+    TRY(check_blocks("sendbuf", &send, of->out_degree));
+    TRY(check_blocks("recvbuf", &receive, of->in_degree));
+    struct neighbourhood neighbours = {of->sources, of->destinations, of->in_degree, of->out_degree,
+                                       of->is_cartesian};
+    struct collective_arguments arguments = {collective, send, receive, .root = NO_ROOT,
+                                             .neighbours = &neighbours};
+    return coll_perform(&arguments, &comm->channel, form);
 }

@@ -1,53 +1,29 @@
-/* The collectives of coll.h, after the checks that involve several of their buffers' arguments. */
+/* coll_perform, after the checks that involve several of a collective's arguments. */
 #ifndef API_COLLECTIVES_H
 #define API_COLLECTIVES_H
 
-#include "libmpi/coll/coll.h"
+#include "libmpi/coll/collective.h"
+#include "libmpi/comm/topology.h"
 
-int checked_gather(const void *send_base, int64_t send_count, struct datatype *send_type,
-                   void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                   int root, struct channel *channel);
-int checked_gatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
-                    void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
-                    struct datatype *receive_type, int root, struct channel *channel);
-int checked_scatter(const void *send_base, int64_t send_count, struct datatype *send_type,
-                    void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                    int root, struct channel *channel);
-int checked_scatterv(const void *send_base, const int64_t *send_counts,
-                     const int64_t *displacements, struct datatype *send_type, void *receive_base,
-                     int64_t receive_count, struct datatype *receive_type, int root,
-                     struct channel *channel);
-int checked_allgather(const void *send_base, int64_t send_count, struct datatype *send_type,
-                      void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                      struct channel *channel);
-int checked_allgatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
-                       void *receive_base, const int64_t *receive_counts,
-                       const int64_t *displacements, struct datatype *receive_type,
-                       struct channel *channel);
-int checked_alltoall(const void *send_base, int64_t send_count, struct datatype *send_type,
-                     void *receive_base, int64_t receive_count, struct datatype *receive_type,
-                     struct channel *channel);
-int checked_alltoallv(const void *send_base, const int64_t *send_counts,
-                      const int64_t *send_displacements, struct datatype *send_type,
-                      void *receive_base, const int64_t *receive_counts,
-                      const int64_t *receive_displacements, struct datatype *receive_type,
-                      struct channel *channel);
-int checked_alltoallw(const void *send_base, const int64_t *send_counts,
-                      const int64_t *send_displacements, struct datatype *const *send_types,
-                      void *receive_base, const int64_t *receive_counts,
-                      const int64_t *receive_displacements, struct datatype *const *receive_types,
-                      struct channel *channel);
-int checked_reduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                   struct op *op, int root, struct channel *channel);
-int checked_allreduce(const void *send_base, void *receive_base, int64_t count,
-                      struct datatype *type, struct op *op, struct channel *channel);
-int checked_reduce_scatter(const void *send_base, void *receive_base, const int64_t *receive_counts,
-                           struct datatype *type, struct op *op, struct channel *channel);
-int checked_reduce_scatter_block(const void *send_base, void *receive_base, int64_t receive_count,
-                                 struct datatype *type, struct op *op, struct channel *channel);
-int checked_scan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                 struct op *op, struct channel *channel);
-int checked_exscan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                   struct op *op, struct channel *channel);
+int api_barrier(struct channel *channel, struct form form);
+int api_bcast(struct blocks buffer, int root, struct channel *channel, struct form form);
+
+/* Gathers, scatters and all-to-alls. */
+int api_move_blocks(enum collective collective, struct blocks send, struct blocks receive, int root,
+                    struct channel *channel, struct form form);
+
+/* Reductions and scans. `receive` has the counts and the datatype of both buffers. */
+int api_reduce(enum collective collective, const void *send_base, struct blocks receive,
+               struct op *op, int root, struct channel *channel, struct form form);
+
+/* The communicator has passed check_topology. */
+int api_move_among_neighbours(enum collective collective, struct blocks send, struct blocks receive,
+                              struct comm *comm, struct form form);
+
+static inline int check_topology(const struct comm *comm)
+{
+    const struct neighbours *neighbours;
+    return topology_neighbours(comm, &neighbours);
+}
 
 #endif

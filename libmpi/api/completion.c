@@ -252,6 +252,15 @@ int api_request_get_status(struct request *request, bool *done, MPI_Status *stat
     return blame_if_failed(request, request->status.error);
 }
 
+int api_check_freeable(const struct request *request)
+{
+    if (!request->active || !request->class->is_collective)
+        return 0;
+    call_blame(request->channel);
+    return error_new(ERR_REQUEST, "the request is of an active collective, so it cannot be freed; "
+                                  "complete it first, as with MPI_Wait");
+}
+
 int api_cancel(struct request *request)
 {
     return blame_if_failed(request, request_cancel(request));

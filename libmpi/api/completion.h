@@ -18,6 +18,7 @@ int api_testsome(int count, MPI_Request *handles, int *finished, int *indices,
                  MPI_Status *statuses);
 
 int api_request_get_status(struct request *request, bool *done, MPI_Status *status);
+int api_check_freeable(const struct request *request);
 int api_cancel(struct request *request);
 int api_start(struct request *request);
 int api_startall(int count, const MPI_Request *handles);

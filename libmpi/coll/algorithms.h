@@ -5,32 +5,14 @@
 #ifndef COLL_ALGORITHMS_H
 #define COLL_ALGORITHMS_H
 
+#include "libmpi/coll/collective.h"
 #include "libmpi/coll/schedule.h"
 
-enum collective {
-    COLLECTIVE_BARRIER,
-    COLLECTIVE_BCAST,
-    COLLECTIVE_GATHER,
-    COLLECTIVE_GATHERV,
-    COLLECTIVE_SCATTER,
-    COLLECTIVE_SCATTERV,
-    COLLECTIVE_ALLGATHER,
-    COLLECTIVE_ALLGATHERV,
-    COLLECTIVE_ALLTOALL,
-    COLLECTIVE_ALLTOALLV,
-    COLLECTIVE_ALLTOALLW,
-    COLLECTIVE_REDUCE,
-    COLLECTIVE_ALLREDUCE,
-    COLLECTIVE_REDUCE_SCATTER,
-    COLLECTIVE_REDUCE_SCATTER_BLOCK,
-    COLLECTIVE_SCAN,
-    COLLECTIVE_EXSCAN,
-    COLLECTIVE_COUNT,
-};
+/* How many peers a step deals with, where blocks go straight to their ranks. */
+enum { ROOT_WINDOW = 32, PAIRWISE_WINDOW = 8 };
 
 /* IN_PLACE has been replaced by the memory that it stands for. */
 struct collective_call {
-    int purpose; /* the collective, as a rule */
     enum collective collective;
     int rank, size;
     int root; /* or NO_ROOT */

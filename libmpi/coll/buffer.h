@@ -48,6 +48,12 @@ static inline struct blocks typed_blocks(const void *base, const int64_t *counts
                            .types = types};
 }
 
+/* For a call that has one buffer where others have blocks. */
+static inline struct buffer single_buffer(const struct blocks *blocks)
+{
+    return (struct buffer){blocks->base, blocks->count, blocks->type};
+}
+
 static inline void *address_plus(const void *base, int64_t bytes)
 {
     return (void *)((uintptr_t)base + (uintptr_t)bytes);
@@ -93,6 +99,16 @@ static inline struct buffer blocks_at(const struct blocks *blocks, int rank)
     if (blocks->types)
         block.type = blocks->types[rank];
     return block;
+}
+
+static inline int64_t blocks_bytes(const struct blocks *blocks, int size)
+{
+    if (!blocks->counts)
+        return buffer_bytes(blocks_run(blocks, 0, size));
+    int64_t bytes = 0;
+    for (int rank = 0; rank < size; rank++)
+        bytes += buffer_bytes(blocks_at(blocks, rank));
+    return bytes;
 }
 
 /* The number of items in the longest of `size` blocks. */

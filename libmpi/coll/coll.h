@@ -1,7 +1,6 @@
 /*
- * The blocking collectives. Arguments are in MPI's order and have been checked; those that matter
- * only at the root may be anything elsewhere. A buffer may be IN_PLACE where MPI allows that.
- * Each call counts as one collective in the channel's ledger.
+ * The collectives that the library makes for its own ends, as short forms of coll_perform
+ * (collective.h), with their arguments in MPI's order.
  */
 #ifndef COLL_COLL_H
 #define COLL_COLL_H
@@ -22,23 +21,10 @@ int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struc
 int coll_gather(const void *send_base, int64_t send_count, struct datatype *send_type,
                 void *receive_base, int64_t receive_count, struct datatype *receive_type, int root,
                 struct channel *channel);
-int coll_gatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
-                 void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
-                 struct datatype *receive_type, int root, struct channel *channel);
-
-int coll_scatter(const void *send_base, int64_t send_count, struct datatype *send_type,
-                 void *receive_base, int64_t receive_count, struct datatype *receive_type, int root,
-                 struct channel *channel);
-int coll_scatterv(const void *send_base, const int64_t *send_counts, const int64_t *displacements,
-                  struct datatype *send_type, void *receive_base, int64_t receive_count,
-                  struct datatype *receive_type, int root, struct channel *channel);
 
 int coll_allgather(const void *send_base, int64_t send_count, struct datatype *send_type,
                    void *receive_base, int64_t receive_count, struct datatype *receive_type,
                    struct channel *channel);
-int coll_allgatherv(const void *send_base, int64_t send_count, struct datatype *send_type,
-                    void *receive_base, const int64_t *receive_counts, const int64_t *displacements,
-                    struct datatype *receive_type, struct channel *channel);
 
 int coll_alltoall(const void *send_base, int64_t send_count, struct datatype *send_type,
                   void *receive_base, int64_t receive_count, struct datatype *receive_type,
@@ -48,32 +34,15 @@ int coll_alltoallv(const void *send_base, const int64_t *send_counts,
                    void *receive_base, const int64_t *receive_counts,
                    const int64_t *receive_displacements, struct datatype *receive_type,
                    struct channel *channel);
-/* Its displacements are in bytes. */
-int coll_alltoallw(const void *send_base, const int64_t *send_counts,
-                   const int64_t *send_displacements, struct datatype *const *send_types,
-                   void *receive_base, const int64_t *receive_counts,
-                   const int64_t *receive_displacements, struct datatype *const *receive_types,
-                   struct channel *channel);
 
-int coll_reduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                struct op *op, int root, struct channel *channel);
 int coll_allreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
                    struct op *op, struct channel *channel);
-int coll_reduce_scatter(const void *send_base, void *receive_base, const int64_t *receive_counts,
-                        struct datatype *type, struct op *op, struct channel *channel);
-int coll_reduce_scatter_block(const void *send_base, void *receive_base, int64_t receive_count,
-                              struct datatype *type, struct op *op, struct channel *channel);
-int coll_scan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-              struct op *op, struct channel *channel);
-int coll_exscan(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
-                struct op *op, struct channel *channel);
 
 /*
  * The same without waiting. The request is the caller's to wait for, or to watch from a progress
  * task, and to release. Every rank must begin a channel's collectives in the same order, so begin
  * one from a progress task only on a channel that nothing else uses meanwhile.
  */
-int coll_ibarrier(struct channel *channel, struct request **request);
 int coll_ibcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel,
                 struct request **request);
 int coll_iallgather(const void *send_base, int64_t send_count, struct datatype *send_type,

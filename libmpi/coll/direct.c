@@ -4,8 +4,6 @@
  */
 #include "libmpi/coll/algorithms.h"
 
-enum { ROOT_WINDOW = 32, PAIRWISE_WINDOW = 8 };
-
 void gather_linear(struct schedule *schedule, const struct collective_call *call)
 {
     if (call->rank != call->root) {

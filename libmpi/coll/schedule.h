@@ -15,16 +15,17 @@
 #include "libmpi/msg/request.h"
 #include "libmpi/type/op.h"
 
-enum { NO_ROOT = -1, SCHEDULE_SCRATCH_AREAS = 4 };
+enum { SCHEDULE_SCRATCH_AREAS = 5 };
 
 /* The purpose of a barrier that no barrier of the application's can stand in for. */
-enum { PURPOSE_FINALIZE = 100 };
+enum { PURPOSE_FINALIZE = 126 };
 
 enum action_kind { ACTION_SEND, ACTION_RECEIVE, ACTION_COPY, ACTION_REDUCE };
 
 struct action {
     uint8_t kind; /* enum action_kind */
     bool ends_step;
+    bool is_local;        /* the message is on an intercommunicator's local channel */
     int peer;             /* a rank of the channel */
     struct buffer buffer; /* what is sent, or written to; its type is held */
     union {
@@ -48,12 +49,16 @@ struct schedule {
     bool accepts_short; /* less data than expected is no error */
     int build_error;
     bool step_has_messages; /* of the step being built */
+    bool is_in_local_phase; /* messages added now are on the local channel */
     int step_count;
     int action_count;
     int scratch_count;
 
-    /* The current run. Actions from `collected` up to `begun` may be in flight. */
+    /* Its place among the channel's collectives, and the call that took it. */
     uint64_t number;
+    site_id origin;
+
+    /* The current run. Actions from `collected` up to `begun` may be in flight. */
     int step; /* from 1 */
     int collected, begun;
     uint64_t described_in; /* a snapshot's serial */
@@ -78,7 +83,7 @@ struct schedule *schedule_new(struct channel *channel, struct op *op, int root);
 /* An empty message is left out, at both ends, so that neither rank waits for the other. */
 void schedule_send(struct schedule *schedule, struct buffer buffer, int destination);
 void schedule_receive(struct schedule *schedule, struct buffer buffer, int source);
-/* Empty messages that do travel. */
+/* Empty messages that do travel. Either rank may be RANK_NULL. */
 void schedule_signal(struct schedule *schedule, int destination, int source);
 
 /* Copying a buffer to itself does nothing. */
@@ -108,5 +113,11 @@ extern INTERNAL const struct request_class schedule_class;
  * because other ranks depend on the remaining steps.
  */
 void schedule_start(struct schedule *schedule);
+
+/*
+ * Makes it the channel's next collective, but leaves running it to request_start. Every run has the
+ * same tag, so ranks may start their persistent collectives in different orders.
+ */
+void schedule_make_persistent(struct schedule *schedule);
 
 #endif

@@ -81,7 +81,7 @@ struct schedule *schedule_new(struct channel *channel, struct op *op, int root)
     schedule->root = root;
     schedule->accepts_short = false;
     schedule->build_error = 0;
-    schedule->step_has_messages = false;
+    schedule->step_has_messages = schedule->is_in_local_phase = false;
     schedule->step_count = schedule->action_count = schedule->scratch_count = 0;
     return schedule;
 }
@@ -120,6 +120,7 @@ static void add_message(struct schedule *schedule, enum action_kind kind, struct
     if (!action)
         return;
     action->peer = peer;
+    action->is_local = schedule->is_in_local_phase;
     schedule->step_has_messages = true;
 }
 
@@ -152,8 +153,10 @@ void schedule_receive(struct schedule *schedule, struct buffer buffer, int sourc
 
 void schedule_signal(struct schedule *schedule, int destination, int source)
 {
-    add_message(schedule, ACTION_SEND, nothing(), destination);
-    add_message(schedule, ACTION_RECEIVE, nothing(), source);
+    if (destination != RANK_NULL)
+        add_message(schedule, ACTION_SEND, nothing(), destination);
+    if (source != RANK_NULL)
+        add_message(schedule, ACTION_RECEIVE, nothing(), source);
 }
 
 void schedule_copy(struct schedule *schedule, struct buffer from, struct buffer to)

@@ -12,7 +12,7 @@ enum { NUMBER_BITS = 24 };
 static void trace_event(const struct schedule *schedule, enum event_kind kind)
 {
     struct board_event event = {.kind = kind,
-                                .site = schedule->request.site,
+                                .site = schedule->origin,
                                 .peer = kind == EVENT_COLLECTIVE_BEGIN ? schedule->root : -1,
                                 .tag = schedule->step,
                                 .sequence = (uint32_t)schedule->number,
@@ -51,6 +51,8 @@ static void begin_action(struct schedule *schedule, struct action *action)
 {
     struct buffer buffer = action->buffer;
     struct channel *channel = schedule->request.channel;
+    if (action->is_local)
+        channel = channel->local_channel;
     int tag = tag_of(schedule);
     switch ((enum action_kind)action->kind) {
     case ACTION_SEND:
@@ -84,6 +86,13 @@ static void begin_step(struct schedule *schedule)
     } while (!action->ends_step);
 }
 
+static const char *group_of(const struct schedule *schedule, const struct action *action)
+{
+    if (!schedule->request.channel->is_inter)
+        return "communicator";
+    return action->is_local ? "local group" : "remote group";
+}
+
 /* The message may be a piece of the user's buffer, or hold several ranks' data. */
 static int outcome_of_receive(const struct schedule *schedule, const struct action *action)
 {
@@ -91,14 +100,14 @@ static int outcome_of_receive(const struct schedule *schedule, const struct acti
     int64_t expected = buffer_bytes(action->buffer);
     if (unlikely(error_class_of(status->error) == ERR_TRUNCATE))
         return error_new(ERR_TRUNCATE,
-                         "rank %d of the communicator sent more than the %" PRId64
+                         "rank %d of the %s sent more than the %" PRId64
                          " bytes expected from it: the ranks' counts or datatypes disagree",
-                         action->peer, expected);
+                         action->peer, group_of(schedule, action), expected);
     if (unlikely(status->size < expected) && !status->error && !schedule->accepts_short)
         return error_new(ERR_COUNT,
-                         "rank %d of the communicator sent %" PRId64 " bytes where %" PRId64
+                         "rank %d of the %s sent %" PRId64 " bytes where %" PRId64
                          " were expected from it: the ranks' counts or datatypes disagree",
-                         action->peer, status->size, expected);
+                         action->peer, group_of(schedule, action), status->size, expected);
     return status->error;
 }
 
@@ -134,7 +143,8 @@ static bool run_steps(struct schedule *schedule)
 static void finish(struct schedule *schedule)
 {
     trace_activity();
-    schedule->request.channel->ledger->collectives_ended++;
+    if (!schedule->request.class->start)
+        schedule->request.channel->ledger->collectives_ended++;
     trace_event(schedule, EVENT_COLLECTIVE_END);
     request_complete(&schedule->request);
 }
@@ -161,10 +171,10 @@ static void describe(struct request *request, struct board_operation place)
     struct schedule *schedule = container_of(request, struct schedule, request);
     schedule->described_in = current_snapshot();
     trace_snapshot_operation(&(struct board_operation){.kind = OPERATION_COLLECTIVE,
-                                                       .site = request->site,
+                                                       .site = schedule->origin,
                                                        .thread = place.thread,
                                                        .group = place.group,
-                                                       .peer = -1,
+                                                       .peer = schedule->root,
                                                        .tag = schedule->step,
                                                        .context = request->channel->context,
                                                        .size = (uint64_t)schedule->step_count,
@@ -183,22 +193,24 @@ static void describe_if_not_awaited(struct progress_task *task)
         describe(&schedule->request, (struct board_operation){.thread = NO_THREAD});
 }
 
-const struct request_class schedule_class = {.describe = describe};
+static void take_number(struct schedule *schedule)
+{
+    struct board_communicator *ledger = schedule->request.channel->ledger;
+    trace_activity();
+    schedule->number = ++ledger->collectives_begun;
+    ledger->collective_site = schedule->origin = trace_site();
+    ledger->collective_root = schedule->root;
+}
 
-void schedule_start(struct schedule *schedule)
+static void begin_run(struct schedule *schedule)
 {
     struct request *request = &schedule->request;
-    struct board_communicator *ledger = request->channel->ledger;
-    trace_activity();
     request->active = true;
     request->complete = false;
     request->site = trace_site();
     request->status = STATUS_EMPTY;
     request->status.error = schedule->build_error;
     schedule->step = schedule->collected = schedule->begun = 0;
-    schedule->number = ++ledger->collectives_begun;
-    ledger->collective_site = request->site;
-    ledger->collective_root = schedule->root;
     trace_event(schedule, EVENT_COLLECTIVE_BEGIN);
 
     if (run_steps(schedule)) {
@@ -209,4 +221,31 @@ void schedule_start(struct schedule *schedule)
     schedule->task.advance = advance;
     schedule->task.describe = describe_if_not_awaited;
     progress_add_task(&schedule->task);
+}
+
+const struct request_class schedule_class = {.describe = describe, .is_collective = true};
+
+void schedule_start(struct schedule *schedule)
+{
+    take_number(schedule);
+    begin_run(schedule);
+}
+
+static int start_again(struct request *request)
+{
+    trace_activity();
+    begin_run(container_of(request, struct schedule, request));
+    return 0;
+}
+
+void schedule_make_persistent(struct schedule *schedule)
+{
+    static const struct request_class persistent_class = {
+        .describe = describe, .start = start_again, .is_collective = true};
+    schedule->request.class = &persistent_class;
+    take_number(schedule);
+    schedule->step = 0;
+    trace_event(schedule, EVENT_COLLECTIVE_BEGIN);
+    schedule->request.channel->ledger->collectives_ended++;
+    trace_event(schedule, EVENT_COLLECTIVE_END);
 }

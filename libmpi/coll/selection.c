@@ -25,9 +25,7 @@ struct algorithm {
     const char *name;
     algorithm_builder *build;
 
-    /* Preconditions: it would be wrong otherwise. */
-    bool for_intercommunicators; /* and then for nothing else */
-    unsigned needs;              /* enum fact */
+    unsigned needs; /* enum fact: preconditions, without which it would be wrong */
 
     /* Thresholds: it would be slow otherwise. A block is call.bytes over the number of ranks. */
     unsigned prefers; /* enum fact */
@@ -108,10 +106,9 @@ static unsigned facts_of(const struct collective_call *call)
            (call->in_place ? 0 : NOT_IN_PLACE);
 }
 
-static bool is_right(const struct algorithm *algorithm, const struct channel *channel,
-                     unsigned facts)
+static bool is_right(const struct algorithm *algorithm, unsigned facts)
 {
-    return algorithm->for_intercommunicators == channel->is_inter && !(algorithm->needs & ~facts);
+    return !(algorithm->needs & ~facts);
 }
 
 static bool is_quick(const struct algorithm *algorithm, const struct collective_call *call,
@@ -123,23 +120,17 @@ static bool is_quick(const struct algorithm *algorithm, const struct collective_
            (algorithm->max_block == 0 || call->bytes <= algorithm->max_block * call->size);
 }
 
-int selection_choose(const struct collective_call *call, const struct channel *channel,
-                     algorithm_builder **builder)
+/* The last of each list is right and quick for any call. */
+algorithm_builder *selection_choose(const struct collective_call *call)
 {
     unsigned facts = facts_of(call);
     const struct algorithm *algorithm = forced[call->collective];
-    if (algorithm && is_right(algorithm, channel, facts)) {
-        *builder = algorithm->build;
-        return 0;
-    }
-    for (algorithm = table[call->collective].algorithms; algorithm->name; algorithm++) {
-        if (is_right(algorithm, channel, facts) && is_quick(algorithm, call, facts)) {
-            *builder = algorithm->build;
-            return 0;
-        }
-    }
-    return error_new(ERR_COMM, "there is no %s on this kind of communicator",
-                     table[call->collective].name);
+    if (algorithm && is_right(algorithm, facts))
+        return algorithm->build;
+    algorithm = table[call->collective].algorithms;
+    while (!is_right(algorithm, facts) || !is_quick(algorithm, call, facts))
+        algorithm++;
+    return algorithm->build;
 }
 
 static void add_choice(char choices[ERROR_TEXT_SIZE], const char *name)

@@ -8,7 +8,6 @@
 int selection_force(const char *text);
 
 /* Every rank of the channel makes the same choice. */
-int selection_choose(const struct collective_call *call, const struct channel *channel,
-                     algorithm_builder **builder);
+algorithm_builder *selection_choose(const struct collective_call *call);
 
 #endif

@@ -34,7 +34,7 @@ static void describe(struct request *request, struct board_operation place)
     }
 }
 
-static const struct request_class duplication_class = {.describe = describe};
+static const struct request_class duplication_class = {.describe = describe, .is_collective = true};
 
 /* Its collectives are tasks too, and describe themselves. */
 static void leave_undescribed(struct progress_task *task)

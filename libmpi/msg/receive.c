@@ -37,9 +37,10 @@ static int cancel_receive(struct request *request)
     return 0;
 }
 
-static const struct request_class receive_class = {transfer_describe, cancel_receive, NULL};
-static const struct request_class persistent_receive_class = {transfer_describe, cancel_receive,
-                                                              start_receive};
+static const struct request_class receive_class = {.describe = transfer_describe,
+                                                   .cancel = cancel_receive};
+static const struct request_class persistent_receive_class = {
+    .describe = transfer_describe, .cancel = cancel_receive, .start = start_receive};
 
 static ALWAYS_INLINE int conclude(struct request *request, struct status *status)
 {

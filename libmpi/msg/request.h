@@ -24,6 +24,7 @@ struct request_class {
     void (*describe)(struct request *request, struct board_operation place);
     int (*cancel)(struct request *request); /* NULL if it cannot be cancelled */
     int (*start)(struct request *request);  /* NULL unless it is persistent */
+    bool is_collective;                     /* so the application may not free it while active */
 };
 
 /* Its owner frees it with object_release, at any time: work in progress holds its own reference. */

@@ -100,9 +100,10 @@ static int cancel_send(struct request *request)
     return 0;
 }
 
-static const struct request_class send_class = {transfer_describe, cancel_send, NULL};
-static const struct request_class persistent_send_class = {transfer_describe, cancel_send,
-                                                           start_send};
+static const struct request_class send_class = {.describe = transfer_describe,
+                                                .cancel = cancel_send};
+static const struct request_class persistent_send_class = {
+    .describe = transfer_describe, .cancel = cancel_send, .start = start_send};
 
 static ALWAYS_INLINE int new_send(const struct request_class *class, const void *base,
                                   int64_t count, struct datatype *type, int destination, int tag,

@@ -1,6 +1,7 @@
 /*
  * `collective-mismatch`: ranks made different calls as the same collective of a communicator, and
- * hung or aborted over it. MPI_Finalize is the last collective of every communicator.
+ * hung or aborted over it. MPI_Finalize is the last collective of every communicator. Making a
+ * persistent collective counts as one; starting it does not, as ranks may do that in any order.
  */
 #include <string.h>
 
@@ -27,13 +28,26 @@ static int64_t collectives_begun(const struct rank *rank, int64_t context)
     return communicator ? communicator->collectives_begun : NONE;
 }
 
+static bool ends_with(const char *words, const char *end)
+{
+    size_t length = strlen(words);
+    return length >= strlen(end) && strcmp(words + length - strlen(end), end) == 0;
+}
+
+/* A call and its large-count form match each other. */
+static const char *call_at(const struct rank *rank, int64_t site)
+{
+    const char *call = words_call(rank_site(rank, site));
+    return ends_with(call, "_c") ? text("%.*s", (int)(strlen(call) - strlen("_c")), call) : call;
+}
+
 /* The two sides of an intercommunicator name a root differently, so there it is not compared. */
 static struct choice choice_at(const struct rank *rank, const struct communicator *communicator,
                                int64_t site, int64_t root)
 {
     if (communicator && communicator->remote_size > 0)
         root = NONE;
-    const char *call = words_call(rank_site(rank, site));
+    const char *call = call_at(rank, site);
     return (struct choice){root == NONE ? call : text("%s with root %" PRId64, call, root), site};
 }
 
@@ -50,6 +64,9 @@ static struct choice choice_of(const struct job *job, const struct rank *rank, i
     if (communicator && communicator->collectives_begun == number)
         return choice_at(rank, communicator, communicator->collective_site,
                          communicator->collective_root);
+    const struct operation *open = rank_collective(rank, context, number);
+    if (open)
+        return choice_at(rank, communicator, open->site, open->tag);
     event_list begun = rank_log_recent_events(job, rank, "collective-begin");
     vector_for_each (event, begun)
         if (event->context == context && event->sequence == (number & UINT32_MAX))
@@ -64,19 +81,35 @@ static bool choices_differ(const struct job *job, const struct dispute *dispute,
     return mine && theirs && strcmp(mine, theirs) != 0;
 }
 
+static bool is_persistent(const struct dispute *dispute)
+{
+    const struct operation *open =
+        rank_collective(dispute->rank, dispute->context, dispute->number);
+    return open && ends_with(call_at(dispute->rank, open->site), "_init");
+}
+
+/* Whether the other rank has done all that it ever will in the collective. */
+static bool is_done_with(const struct dispute *dispute)
+{
+    const struct rank *other = dispute->other;
+    if (other->phase == PHASE_FINALIZED)
+        return true;
+    if (rank_collective(other, dispute->context, dispute->number))
+        return false;
+    if (rank_is_ending(other) && !rank_is_ending(dispute->rank))
+        return true;
+    return !is_persistent(dispute) && collectives_begun(other, dispute->context) >= dispute->number;
+}
+
 /* Whether a firm wait inside a collective is for a rank that will never take part in it. */
 static bool shows_dispute(const struct job *job, const struct edge *wait, struct dispute *dispute)
 {
-    int64_t context = wait->operation->context;
-    const struct operation *collective = rank_collective(job->ranks[wait->rank], context);
-    if (!context_is_collective(context) || !collective || wait->to >= job->size)
+    const struct operation *collective = wait->collective;
+    if (!collective || wait->operation->peer == NONE)
         return false;
-    *dispute = (struct dispute){job->ranks[wait->rank], job->ranks[wait->to], context_base(context),
-                                collective->sequence};
-    return dispute->other->phase == PHASE_FINALIZED ||
-           (rank_is_ending(dispute->other) && !rank_is_ending(dispute->rank)) ||
-           collectives_begun(dispute->other, context) > dispute->number ||
-           choices_differ(job, dispute, dispute->number);
+    *dispute = (struct dispute){job->ranks[wait->rank], job->ranks[wait->operation->peer],
+                                context_base(collective->context), collective->sequence};
+    return is_done_with(dispute) || choices_differ(job, dispute, dispute->number);
 }
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
@@ -113,15 +146,25 @@ static void count_member(const struct job *job, struct poll *poll, const struct 
     }
 }
 
+static void count_members(const struct job *job, struct poll *poll, const struct dispute *dispute,
+                          member_span members)
+{
+    vector_for_each (range, members)
+        for (int64_t index = 0; index < range->count; index++)
+            count_member(job, poll, dispute, range->first_peer + index * range->stride);
+}
+
 static void poll_members(const struct job *job, struct poll *poll, const struct dispute *dispute)
 {
-    member_span peers = rank_peers(dispute->rank, dispute->context);
     count_member(job, poll, dispute, dispute->rank->rank);
     if (dispute->other)
         count_member(job, poll, dispute, dispute->other->rank);
-    vector_for_each (range, peers)
-        for (int64_t index = 0; index < range->count; index++)
-            count_member(job, poll, dispute, range->first_peer + index * range->stride);
+    member_span peers = rank_peers(dispute->rank, dispute->context);
+    count_members(job, poll, dispute, peers);
+    /* On an intercommunicator, a remote rank's peers are this rank's own group. */
+    if (peers.count && !span_contains(peers, dispute->rank->rank))
+        count_members(job, poll, dispute,
+                      rank_peers(job->ranks[peers.items->first_peer], dispute->context));
 }
 
 static const char *name_of(const struct dispute *dispute)
@@ -170,9 +213,50 @@ static void describe_desertion(struct inquiry *inquiry, struct finding *finding,
                      name_of(dispute), ends[1]->rank, words_current_site(ends[1]));
 }
 
+/* Both ranks made the persistent collective, and one has ended while the other needs it. */
+static void describe_missing_start(struct inquiry *inquiry, struct finding *finding,
+                                   const struct dispute *dispute)
+{
+    const struct rank *other = dispute->other;
+    const struct thread *thread = rank_main_thread(other);
+    finding_blame(inquiry, finding, other->rank, thread ? thread->site : NONE);
+    finding->summary = text("Rank %" PRId64 " called MPI_Finalize, but rank %" PRId64
+                            " has started a persistent collective that still needs it.",
+                            other->rank, dispute->rank->rank);
+    finding_evidence(finding, "It was made as %s. Every rank must start it equally often.",
+                     name_of(dispute));
+}
+
 static const char advice[] = "Every rank of a communicator must make the same collective calls, in "
                              "the same order, with the same root and amount of data. Look for a "
                              "branch, an early return or an error path that only some ranks take.";
+
+/* Where the ranks of a dispute made, started and wait for the collective, if those places differ.
+ */
+static void cite_waits(struct inquiry *inquiry, struct finding *finding, const struct knot *knot)
+{
+    tally places = {0};
+    int64_t previous = NONE;
+    vector_for_each (item, knot->waits) {
+        const struct edge *wait = *item;
+        struct dispute dispute;
+        if (!wait->collective || wait->rank == previous ||
+            wait->collective->site == wait->thread->site ||
+            !shows_dispute(inquiry->job, wait, &dispute))
+            continue;
+        previous = wait->rank;
+        finding_cite(inquiry, finding, wait->rank, wait->collective->site);
+        finding_cite(inquiry, finding, wait->rank, wait->operation->site);
+        if (wait->collective->thread != wait->thread->id)
+            continue;
+        finding_cite(inquiry, finding, wait->rank, wait->thread->site);
+        tally_add(&places,
+                  text("in %s, for %s", words_site(dispute.rank, wait->thread->site),
+                       words_site(dispute.rank, wait->collective->site)),
+                  wait->rank);
+    }
+    finding_list_groups(finding, tally_groups(&places), "waits", "wait");
+}
 
 static void report(struct inquiry *inquiry, const struct knot *knot)
 {
@@ -196,8 +280,11 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     rank_groups groups = tally_groups(&poll.choices);
     if (groups.count > 1)
         describe_camps(inquiry, finding, &poll, groups, &first);
+    else if (is_persistent(&first) && rank_is_ending(first.other))
+        describe_missing_start(inquiry, finding, &first);
     else
         describe_desertion(inquiry, finding, &first);
+    cite_waits(inquiry, finding, knot);
     finding->advice = advice;
 }
 

@@ -115,6 +115,8 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
         if (ranks_contain(&knot->principals, wait->rank)) {
             finding_blame(inquiry, finding, wait->rank, wait->thread->site);
             finding_blame(inquiry, finding, wait->rank, wait->operation->site);
+            if (wait->collective)
+                finding_cite(inquiry, finding, wait->rank, wait->collective->site);
         }
     }
     finding->summary = summary_of(job, knot, &ending, &others);

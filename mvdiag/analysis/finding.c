@@ -121,17 +121,19 @@ struct finding *finding_add_for_knot(struct inquiry *inquiry, enum finding_kind 
         if (doubt && knot->certainty != PROVEN)
             tally_add(&doubts, text("%s, so this is not proven", doubt), *number);
     }
+    vector_for_each (wait, knot->waits)
+        wait_graph_explain(inquiry->graph, (*wait)->from, REACH_STUCK, &finding->waiting);
     finding_list_groups(finding, tally_groups(&doubts), "is", "are");
     return finding;
 }
 
 static const char *object_of_wait(const struct rank *rank, const struct edge *edge)
 {
-    const struct operation *operation = edge->operation;
+    const struct operation *operation = edge->collective ? edge->collective : edge->operation;
     if (operation_is_on_window(operation))
         return window_wait_words(rank, operation, edge->to);
     const char *peer = operation->peer == rank->rank ? "itself" : words_peer(operation->peer);
-    if (context_is_collective(operation->context))
+    if (edge->collective || context_is_collective(operation->context))
         return text("the other ranks of %s", words_communicator(rank, operation->context));
     const char *envelope = words_envelope(rank, operation->tag, operation->context);
     if (operation->kind == OPERATION_SEND)
@@ -144,7 +146,10 @@ static void describe_wait(struct finding *finding, const struct rank *rank, cons
 {
     const struct operation *operation = edge->operation;
     const char *begun = "", *rest = "";
-    if (operation->site != edge->thread->site && rank_site(rank, operation->site))
+    if (edge->collective && edge->collective->site != operation->site)
+        begun = text(" (%s, from %s)", words_site(rank, operation->site),
+                     words_site(rank, edge->collective->site));
+    else if (operation->site != edge->thread->site && rank_site(rank, operation->site))
         begun = text(" (%s)", words_site(rank, operation->site));
     if (others && !context_is_collective(operation->context))
         rest = text(", %s for %s", edge->thread->wait_mode == WAIT_FOR_ANY ? "or" : "and",

@@ -36,15 +36,17 @@ static int compare_waits(const void *first, const void *second)
 
 static bool in_same_collective(const struct job *job, const struct edge *wait)
 {
-    int64_t context = wait->operation->context;
-    const struct operation *mine = rank_collective(job->ranks[wait->rank], context);
-    const struct operation *theirs = rank_collective(job->ranks[wait->to], context);
-    return context_is_collective(context) && mine && theirs && mine->sequence == theirs->sequence;
+    const struct operation *mine = wait->collective;
+    return mine && rank_collective(job->ranks[wait->to], mine->context, mine->sequence);
 }
 
 /* A rank in a collective is a principal only if something outside that collective names it. */
 static void finish_knot(const struct job *job, struct knot *knot)
 {
+    /* Collectives can tie a knot by themselves, while their ranks wait for other things too. */
+    if (knot->ranks.count == 0)
+        vector_for_each (wait, knot->waits)
+            *vector_add(knot->ranks) = (*wait)->rank;
     ranks_tidy(&knot->ranks);
     vector_sort(knot->waits, compare_waits);
     vector_for_each (item, knot->waits) {

@@ -13,16 +13,17 @@ struct builder {
     struct wait_graph *graph;
     const loss_list *losses;
     held_lock_list locks;
-    void *communicator_nodes; /* a tsearch tree */
-    rank_list *unsettled;     /* by rank: senders whose ledger does not agree with its own */
-    rank_list *lost_from;     /* by rank: senders of messages to it that were lost */
+    void *communicator_nodes;   /* a tsearch tree */
+    rank_list *unsettled;       /* by rank: senders whose ledger does not agree with its own */
+    rank_list *lost_from;       /* by rank: senders of messages to it that were lost */
+    int64_t **collective_nodes; /* by rank and operation; 0 where there is none */
 };
 
 typedef VECTOR(int64_t) node_list;
 
 static int64_t add_node(struct wait_graph *graph, bool needs_all)
 {
-    vector_add(graph->nodes)->needs_all = needs_all;
+    *vector_add(graph->nodes) = (struct node){.collective_of = NONE, .needs_all = needs_all};
     return (int64_t)graph->nodes.count - 1;
 }
 
@@ -132,8 +133,25 @@ static void add_lock(struct builder *builder, int64_t group, const struct rank *
         attribute(add_edge(graph, group, wanted->tag, HOLD_OPEN), rank, thread, wanted);
 }
 
+/* A peer that has begun the same collective need make no further call for it. */
+static int64_t target_of(const struct builder *builder, const struct operation *operation,
+                         const struct operation *collective, enum hold hold)
+{
+    const struct rank *peer = builder->graph->job->ranks[operation->peer];
+    const int64_t *nodes = builder->collective_nodes[operation->peer];
+    if (hold == HOLD_LOST)
+        return NONE;
+    if (hold == HOLD_OPEN || !collective || !nodes || peer->stopped)
+        return operation->peer;
+    const struct operation *theirs =
+        rank_collective(peer, collective->context, collective->sequence);
+    int64_t node = theirs ? nodes[theirs - peer->operations.items] : 0;
+    return node ? node : operation->peer;
+}
+
 static void add_operation(struct builder *builder, int64_t group, const struct rank *rank,
-                          const struct thread *thread, const struct operation *operation)
+                          const struct thread *thread, const struct operation *operation,
+                          const struct operation *collective)
 {
     bool receives = operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_PROBE;
     bool has_peer =
@@ -147,11 +165,13 @@ static void add_operation(struct builder *builder, int64_t group, const struct r
         edge = add_wildcard(builder, group, rank, operation);
     } else if (has_peer && operation->peer != NONE) {
         enum hold hold = hold_of(builder, rank, operation);
-        edge = add_edge(builder->graph, group, hold == HOLD_LOST ? NONE : operation->peer, hold);
+        edge =
+            add_edge(builder->graph, group, target_of(builder, operation, collective, hold), hold);
     } else {
         return;
     }
     attribute(edge, rank, thread, operation);
+    edge->collective = collective;
 }
 
 /* Awaited operations come first in a snapshot, so some were left out only if the last is one. */
@@ -168,6 +188,8 @@ static void add_thread(struct builder *builder, const struct rank *rank,
     struct wait_graph *graph = builder->graph;
     int64_t node = add_node(graph, thread->wait_mode == WAIT_FOR_ALL), group = NONE, number = NONE;
     add_edge(graph, rank->rank, node, HOLD_FIRM);
+    const struct operation *collective = NULL;
+    size_t messages_left = 0;
     vector_for_each (operation, rank->operations) {
         if (operation->thread != thread->id)
             continue;
@@ -176,15 +198,66 @@ static void add_thread(struct builder *builder, const struct rank *rank,
             group = add_node(graph, true);
             add_edge(graph, node, group, HOLD_FIRM);
         }
-        add_operation(builder, group, rank, thread, operation);
+        add_operation(builder, group, rank, thread, operation, messages_left ? collective : NULL);
+        if (operation->kind == OPERATION_COLLECTIVE) {
+            collective = operation;
+            messages_left = collective_messages(rank, collective).count;
+        } else if (messages_left) {
+            messages_left--;
+        }
     }
     if (group == NONE || !waits_are_complete(rank))
         add_edge(graph, node, NONE, HOLD_OPEN);
 }
 
+/* A thread's operations lie together. */
+static bool is_whole_wait(const struct rank *rank, const struct operation *collective)
+{
+    const struct operation *first = rank->operations.items, *end = first + rank->operations.count;
+    const struct operation *next = collective + 1 + collective_messages(rank, collective).count;
+    return collective->thread != NONE &&
+           (collective == first || collective[-1].thread != collective->thread) &&
+           (next == end || next->thread != collective->thread);
+}
+
+static void add_collective_nodes(struct builder *builder, const struct rank *rank)
+{
+    int64_t **nodes = &builder->collective_nodes[rank->rank];
+    vector_for_each (operation, rank->operations) {
+        if (operation->kind != OPERATION_COLLECTIVE || is_whole_wait(rank, operation))
+            continue;
+        if (!*nodes)
+            *nodes = allocate(rank->operations.count, sizeof **nodes);
+        int64_t node = add_node(builder->graph, true);
+        struct node *all = builder->graph->nodes.items;
+        all[node].collective_of = rank->rank;
+        all[node].next_collective = all[rank->rank].next_collective;
+        all[rank->rank].next_collective = node;
+        (*nodes)[operation - rank->operations.items] = node;
+    }
+}
+
+static void add_waits(struct builder *builder, const struct rank *rank)
+{
+    vector_for_each (thread, rank->threads)
+        if (thread_is_stalled(thread))
+            add_thread(builder, rank, thread);
+    const int64_t *nodes = builder->collective_nodes[rank->rank];
+    for (size_t index = 0; nodes && index < rank->operations.count; index++) {
+        if (!nodes[index])
+            continue;
+        const struct operation *collective = &rank->operations.items[index];
+        operation_span messages = collective_messages(rank, collective);
+        vector_for_each (message, messages)
+            add_operation(builder, nodes[index], rank, rank_main_thread(rank), message, collective);
+    }
+}
+
 static bool is_free(const struct rank *rank, enum certainty certainty)
 {
     if (!is_at_rest(rank))
+        return true;
+    if (!has_finalized(rank) && !rank_collectives_are_known(rank))
         return true;
     if (certainty == LIKELY || has_finalized(rank))
         return false;
@@ -221,7 +294,33 @@ static void release(struct wait_graph *graph, enum certainty certainty)
         for (const struct edge *edge = node->in; edge; edge = edge->next_in)
             if (edge->hold == HOLD_FIRM && --needs[edge->from] == 0)
                 *vector_add(released) = edge->from;
+        if (node->collective_of != NONE && --needs[node->collective_of] == 0)
+            *vector_add(released) = node->collective_of;
     }
+}
+
+/* A collective that nobody waits for holds nobody up, and must not be taken for a waiter. */
+static void detach_unawaited(struct wait_graph *graph)
+{
+    struct node *nodes = graph->nodes.items;
+    bool *is_awaited = allocate(graph->nodes.count, sizeof *is_awaited);
+    node_list reached = {0};
+    for (int64_t rank = 0; rank < graph->job->size; rank++) {
+        is_awaited[rank] = true;
+        *vector_add(reached) = rank;
+    }
+    for (size_t next = 0; next < reached.count; next++)
+        for (const struct edge *edge = nodes[reached.items[next]].out; edge; edge = edge->next_out)
+            if (edge->to != NONE && !is_awaited[edge->to]) {
+                is_awaited[edge->to] = true;
+                *vector_add(reached) = edge->to;
+            }
+    vector_for_each (node, graph->nodes)
+        for (struct edge **link = &node->in; *link;)
+            if (is_awaited[(*link)->from])
+                link = &(*link)->next_in;
+            else
+                *link = (*link)->next_in;
 }
 
 static bool awaits_wildcard(const struct rank *rank)
@@ -258,6 +357,7 @@ struct wait_graph *wait_graph_build(const struct job *job, const loss_list *loss
         .locks = held_locks_find(job),
         .unsettled = allocate((size_t)job->size, sizeof(rank_list)),
         .lost_from = allocate((size_t)job->size, sizeof(rank_list)),
+        .collective_nodes = allocate((size_t)job->size, sizeof(int64_t *)),
     };
     graph->job = job;
     vector_for_each (loss, *losses)
@@ -267,16 +367,16 @@ struct wait_graph *wait_graph_build(const struct job *job, const loss_list *loss
 
     for (int64_t rank = 0; rank < job->size; rank++)
         add_node(graph, false);
-    vector_for_each (log, job->logs) {
-        if (!rank_is_waiting(*log))
-            continue;
-        vector_for_each (thread, (*log)->threads)
-            if (thread_is_stalled(thread))
-                add_thread(&builder, *log, thread);
-    }
+    vector_for_each (log, job->logs)
+        if (rank_is_waiting(*log))
+            add_collective_nodes(&builder, *log);
+    vector_for_each (log, job->logs)
+        if (rank_is_waiting(*log))
+            add_waits(&builder, *log);
     tdestroy(builder.communicator_nodes, keep);
     release(graph, PROVEN);
     release(graph, LIKELY);
+    detach_unawaited(graph);
     return graph;
 }
 
@@ -316,12 +416,22 @@ edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank)
     return waits;
 }
 
+static void add_awaited_collectives(const struct wait_graph *graph, int64_t rank, edge_list *waits)
+{
+    const struct node *nodes = graph->nodes.items;
+    for (int64_t node = nodes[rank].next_collective; node; node = nodes[node].next_collective)
+        if (nodes[node].in)
+            for (const struct edge *wait = nodes[node].out; wait; wait = wait->next_out)
+                *vector_add(*waits) = wait;
+}
+
 void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t receiver,
                              rank_list *ranks)
 {
     int64_t ends[] = {sender, receiver};
     for (size_t end = 0; end < LENGTH_OF(ends); end++) {
         edge_list waits = wait_graph_waits_of(graph, ends[end]);
+        add_awaited_collectives(graph, ends[end], &waits);
         vector_for_each (item, waits) {
             const struct edge *wait = *item;
             int64_t peer = wait->operation->peer;

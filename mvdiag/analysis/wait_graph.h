@@ -5,6 +5,11 @@
  *   a thread         returns from its call       needs all, or any, of its groups
  *   a group          completes                   needs all of its operations, which are edges
  *   a communicator   may send to a wildcard      needs any of its members
+ *   a collective     takes its next step         needs all of its operations
+ *
+ * A collective advances whatever its rank waits for. So it has a node of its own unless it is all
+ * that a thread waits for; other ranks' parts of it then wait for that node, and its release is
+ * also its rank's. If no thread's wait leads to such a node, `in` lists leave out its edges.
  *
  * Whatever the logs do not prove to be held up is released from the start, so what is left at the
  * end can never move. Node n, for n below the job's size, is rank n.
@@ -31,10 +36,15 @@ struct edge {
     int64_t rank;
     const struct thread *thread;
     const struct operation *operation;
+    const struct operation *collective; /* of which it is a message; may be NULL */
 };
+
+typedef VECTOR(const struct edge *) edge_list;
 
 struct node {
     struct edge *out, *in;
+    int64_t collective_of;   /* a rank, if it is a collective; else NONE */
+    int64_t next_collective; /* links a rank and its collectives; 0 ends the list */
     bool needs_all;
     bool stuck[CERTAINTIES];
     bool explained; /* a finding accounts for it */
@@ -59,7 +69,6 @@ void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t r
                              rank_list *ranks);
 
 /* The operations for which a rank's threads wait. */
-typedef VECTOR(const struct edge *) edge_list;
 edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank);
 /* Whether a rank that counts, and is not yet explained, waits for it by name or by a wildcard. */
 bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank,

@@ -71,15 +71,44 @@ bool site_is_in_libc(const struct site *site)
     return site->module && strncmp(basename(site->module), "libc.so", strlen("libc.so")) == 0;
 }
 
-const struct operation *rank_collective(const struct rank *rank, int64_t context)
+const struct operation *rank_collective(const struct rank *rank, int64_t context, int64_t number)
 {
     if (!rank)
         return NULL;
     vector_for_each (operation, rank->operations)
-        if (operation->kind == OPERATION_COLLECTIVE && operation->thread != NONE &&
+        if (operation->kind == OPERATION_COLLECTIVE && operation->sequence == number &&
             context_base(operation->context) == context_base(context))
             return operation;
     return NULL;
+}
+
+static bool is_collective_message(const struct operation *operation)
+{
+    return (operation->kind == OPERATION_SEND || operation->kind == OPERATION_RECEIVE) &&
+           context_is_collective(operation->context);
+}
+
+/* They follow it and share a tag, but not a context if they are an intercommunicator's. */
+operation_span collective_messages(const struct rank *rank, const struct operation *collective)
+{
+    operation_span span = {.items = collective + 1};
+    const struct operation *end = rank->operations.items + rank->operations.count;
+    for (const struct operation *next = span.items;
+         next < end && is_collective_message(next) && next->tag == span.items->tag &&
+         next->thread == collective->thread && next->wait_group == collective->wait_group;
+         next++)
+        span.count++;
+    return span;
+}
+
+/* A snapshot has what is awaited, then the other collectives, then everything else. */
+bool rank_collectives_are_known(const struct rank *rank)
+{
+    if (rank->operations_omitted == 0 || rank->operations.count == 0)
+        return rank->operations_omitted == 0;
+    const struct operation *last = &rank->operations.items[rank->operations.count - 1];
+    return last->thread == NONE && last->kind != OPERATION_COLLECTIVE &&
+           !is_collective_message(last);
 }
 
 static int compare_ledger(const void *key, const void *item)

@@ -164,8 +164,13 @@ const struct pool *rank_pool(const struct rank *rank, const char *name);
 const struct thread *rank_main_thread(const struct rank *rank);
 /* Where a crash is noticed, in abort or memcpy, is not where its cause lies. */
 bool site_is_in_libc(const struct site *site);
-/* The collective that one of its threads awaits on a communicator. */
-const struct operation *rank_collective(const struct rank *rank, int64_t context);
+/* The collective of this number on a communicator, if it was open at the snapshot. */
+const struct operation *rank_collective(const struct rank *rank, int64_t context, int64_t number);
+/* The open messages of a collective's current step. */
+typedef VECTOR(const struct operation) operation_span;
+operation_span collective_messages(const struct rank *rank, const struct operation *collective);
+/* Whether every collective that was open had room in the snapshot, with its messages. */
+bool rank_collectives_are_known(const struct rank *rank);
 
 /* All zero for a peer that the rank has not talked to. */
 const struct ledger *rank_ledger(const struct rank *rank, int64_t peer);

@@ -73,6 +73,31 @@ struct buffer {
     unsigned *expected_memory, *expected;
 };
 
+/* The memory of the buffers that have been made since the last one was finished. */
+static struct {
+    void *memory, *saved;
+    size_t bytes;
+} live_buffers[2];
+static int live_count;
+
+static inline void buffers_spoil(void)
+{
+    for (int index = 0; index < live_count; index++) {
+        size_t bytes = live_buffers[index].bytes;
+        live_buffers[index].saved =
+            memcpy(check_allocate(bytes, 1), live_buffers[index].memory, bytes);
+        memset(live_buffers[index].memory, ~FILLER, bytes);
+    }
+}
+
+static inline void buffers_restore(void)
+{
+    for (int index = 0; index < live_count; index++) {
+        memcpy(live_buffers[index].memory, live_buffers[index].saved, live_buffers[index].bytes);
+        free(live_buffers[index].saved);
+    }
+}
+
 static inline struct buffer buffer_new(const struct layout *layout, int units)
 {
     size_t words = (size_t)units * abs(layout->extent);
@@ -83,6 +108,9 @@ static inline struct buffer buffer_new(const struct layout *layout, int units)
     buffer.expected_memory = memset(check_allocate(buffer.bytes, 1), FILLER, buffer.bytes);
     buffer.base = buffer.memory + origin;
     buffer.expected = buffer.expected_memory + origin;
+    CHECK(live_count < 2);
+    live_buffers[live_count].memory = buffer.memory;
+    live_buffers[live_count++].bytes = buffer.bytes;
     return buffer;
 }
 
@@ -110,6 +138,7 @@ static inline void buffer_fill(struct buffer *buffer, int first, int units, int 
 static inline bool buffer_finish(struct buffer *buffer)
 {
     bool right = memcmp(buffer->memory, buffer->expected_memory, buffer->bytes) == 0;
+    live_count = 0;
     free(buffer->memory);
     free(buffer->expected_memory);
     return right;

@@ -151,13 +151,14 @@ static void add_operations(struct database *database, const struct board *copy)
         bool unexpected = operation->kind == OPERATION_UNEXPECTED;
         bool collective = operation->kind == OPERATION_COLLECTIVE;
         bool message = !collective && operation->kind != OPERATION_LOCAL;
+        int root = collective ? operation->peer : -1;
         INSERT(database, "operation", integer(index + 1), WORD(operation_kinds, operation->kind),
                WORD(stages, operation->stage), WORD(protocols, operation->protocol),
                integer_if(awaited, operation->thread), integer_if(awaited, operation->group),
                unless_zero(unexpected ? 0 : operation->site),
                unless_zero(unexpected ? operation->site : 0),
                unless_negative(message ? operation->peer : -1),
-               unless_negative(message ? operation->tag : -1), natural(operation->context),
+               unless_negative(message ? operation->tag : root), natural(operation->context),
                natural_if(message && operation->kind != OPERATION_PROBE, operation->size),
                natural_if(operation->sequence, operation->sequence),
                integer_if(collective, operation->tag), natural_if(collective, operation->size),

@@ -89,6 +89,9 @@ def records(path: Path) -> Iterator[tuple[Line, list[Line]]]:
             continue
         if not raw[0].isspace():
             found.append((line, []))
+        elif found and found[-1][0].text.endswith(","):
+            head = found[-1][0]
+            found[-1] = (Line(head.place, f"{head.text} {line.text}"), [])
         elif found:
             found[-1][1].append(line)
         else:
@@ -193,14 +196,28 @@ def parse_parameter(line: Line) -> Parameter:
                      parse_phrase(line, large_kind) if bar else None)
 
 
-def parse_function(head: Line, body: list[Line]) -> Function:
+def inherit(table: Table, function: Function, line: Line) -> Function:
+    """The row that `+like` names, under the function's name and with another last argument."""
+    name, _, argument = line.split()[1].partition(" with ")
+    model = table.functions.get(name.strip())
+    if not (model and model.work and model.work.arguments and argument):
+        raise line.error("+like needs an earlier row whose work has arguments, then 'with' and one")
+    work = replace(model.work,
+                   arguments=(*model.work.arguments[:-1], parse_phrase(line, argument)))
+    return replace(model, line=function.line, name=function.name, work=work, large_work=work,
+                   parameters={**model.parameters, **function.parameters})
+
+
+def parse_function(table: Table, head: Line, body: list[Line]) -> Function:
     name, arrow, work = (part.strip() for part in head.text.partition("->"))
     if not re.fullmatch(r"MPI_\w+", name):
         raise head.error(f"'{name}' is not uses, binds or the name of an MPI function")
     function = Function(head, name, parse_phrase(head, work) if arrow else None)
     for line in body:
         word, rest = line.split()
-        if word.startswith("+"):
+        if word == "+like":
+            function = inherit(table, function, line)
+        elif word.startswith("+"):
             parse_option(function, line)
         elif not word.isidentifier() or not rest:
             raise line.error("a parameter is a name and then a kind")
@@ -235,7 +252,7 @@ def read_chapter(table: Table, path: Path) -> None:
         if word in ("uses", "binds") and rest and not body:
             (table.headers if word == "uses" else table.binders).append(rest)
             continue
-        for function in forms(table, parse_function(head, body)):
+        for function in forms(table, parse_function(table, head, body)):
             if earlier := table.functions.get(function.name):
                 raise head.error(f"{function.name} is already at {earlier.line.place}")
             table.functions[function.name] = function
