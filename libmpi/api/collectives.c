@@ -114,7 +114,7 @@ static int check_move(const struct collective_arguments *arguments, const struct
     }
 }
 
-/* A rank gives `given` items and gets `gotten`, which is never more unless it gives none. */
+/* A rank gives `given` items and gets `gotten`. */
 static int check_operands(const struct collective_arguments *arguments, int64_t given,
                           int64_t gotten, const struct channel *channel)
 {
@@ -126,6 +126,17 @@ static int check_operands(const struct collective_arguments *arguments, int64_t 
     TRY(check_buffer("sendbuf", send_base, given, type));
     TRY(check_buffer("recvbuf", receive_base, gotten, type));
     return check_apart(buffer_of(send_base, given, type), buffer_of(receive_base, gotten, type));
+}
+
+/* Rank 0 gets nothing from an exclusive scan, but must refuse one buffer for both as others do. */
+static int check_scan(const struct collective_arguments *arguments, const struct channel *channel)
+{
+    if (channel->is_inter)
+        return error_new(ERR_COMM, "comm is an intercommunicator, on which there are no scans");
+    int64_t count = arguments->receive.count;
+    bool gets_none = arguments->collective == COLLECTIVE_EXSCAN && channel->rank == 0 &&
+                     arguments->send.base != arguments->receive.base;
+    return check_operands(arguments, count, gets_none ? 0 : count, channel);
 }
 
 static int check_reduction(const struct collective_arguments *arguments,
@@ -145,10 +156,7 @@ static int check_reduction(const struct collective_arguments *arguments,
                               receive->counts ? receive->counts[channel->rank] : count, channel);
     case COLLECTIVE_SCAN:
     case COLLECTIVE_EXSCAN:
-        if (channel->is_inter)
-            return error_new(ERR_COMM, "comm is an intercommunicator, on which there are no scans");
-        bool gets_none = arguments->collective == COLLECTIVE_EXSCAN && channel->rank == 0;
-        return check_operands(arguments, count, gets_none ? 0 : count, channel);
+        return check_scan(arguments, channel);
     default:
         return check_operands(arguments, count, count, channel);
     }
