@@ -35,6 +35,7 @@ include libmpi/msg/module.am
 include libmpi/coll/module.am
 include libmpi/comm/module.am
 include libmpi/rma/module.am
+include libmpi/io/module.am
 include libmpi/runtime/module.am
 include libmpi/api/module.am
 include launcher/module.am

@@ -5,6 +5,7 @@
 
 #include "libmpi/api/errhandler.h"
 #include "libmpi/api/error_codes.h"
+#include "libmpi/api/files.h"
 #include "libmpi/api/handle.h"
 #include "libmpi/comm/session.h"
 
@@ -43,6 +44,8 @@ static struct culprit culprit_of(int handle)
         return culprit_comm((struct comm *)named);
     if ((named = handle_find(HANDLE_SESSION, handle)))
         return (struct culprit){((struct session *)named)->errhandler, handle};
+    if ((named = handle_find(HANDLE_FILE, handle)) || handle == handle_null(HANDLE_FILE))
+        return culprit_file((struct file *)named);
     if (runtime.world != RUNTIME_RUNNING)
         return (struct culprit){0};
     /* MPI-4 says MPI_COMM_SELF; programs written before it expect MPI_COMM_WORLD. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "libmpi/api/error_codes.h"
+#include "libmpi/api/files.h"
 #include "libmpi/base/say.h"
 #include "libmpi/runtime/runtime.h"
 
@@ -55,12 +56,15 @@ struct handling errhandler_decide(struct culprit culprit, const char *call, int 
     const struct errhandler *handler = (const struct errhandler *)culprit.errhandler;
     if (!handler || handler->fatal)
         die(call, error);
-    return (struct handling){handler->function, culprit.handle};
+    return (struct handling){handler->function, culprit.handle, handler->kind == HANDLE_FILE,
+                             file_handle(culprit.handle)};
 }
 
 void errhandler_run(struct handling handling, int error)
 {
-    if (handling.function)
+    if (handling.is_for_file)
+        ((MPI_File_errhandler_function *)(void (*)(void))handling.function)(&handling.file, &error);
+    else if (handling.function)
         handling.function(&handling.handle, &error);
 }
 

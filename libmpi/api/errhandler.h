@@ -8,7 +8,7 @@
 
 struct errhandler;
 
-/* Every kind of handle is an int, so this is the type of the application's handlers for all. */
+/* The type of the application's handlers, since every handle but a file's is an int. */
 typedef void errhandler_function(int *handle, int *code, ...);
 
 /* The object that an error is laid on. */
@@ -21,6 +21,8 @@ struct culprit {
 struct handling {
     errhandler_function *function; /* NULL if the error is only to be returned */
     int handle;
+    bool is_for_file;
+    MPI_File file;
 };
 
 struct culprit culprit_comm(const struct comm *comm);

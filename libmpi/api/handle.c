@@ -19,6 +19,7 @@ static const struct {
     [HANDLE_COMM] = {"a communicator", "MPI_COMM_NULL", ERR_COMM, false},
     [HANDLE_GROUP] = {"a group", "MPI_GROUP_NULL", ERR_GROUP, true},
     [HANDLE_DATATYPE] = {"a datatype", "MPI_DATATYPE_NULL", ERR_TYPE, false},
+    [HANDLE_FILE] = {"a file", "MPI_FILE_NULL", ERR_FILE, false},
     [HANDLE_ERRHANDLER] = {"an error handler", "MPI_ERRHANDLER_NULL", ERR_ARG, true},
     [HANDLE_OP] = {"an operation", "MPI_OP_NULL", ERR_OP, false},
     [HANDLE_INFO] = {"an info object", "MPI_INFO_NULL", ERR_INFO, false},

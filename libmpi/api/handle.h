@@ -18,6 +18,7 @@ enum handle_kind {
     HANDLE_COMM = 1,
     HANDLE_GROUP = 2,
     HANDLE_DATATYPE = 3,
+    HANDLE_FILE = 4, /* but the application sees it as a pointer: see files.h */
     HANDLE_ERRHANDLER = 5,
     HANDLE_OP = 6,
     HANDLE_INFO = 7,

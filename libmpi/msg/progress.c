@@ -18,6 +18,7 @@ enum {
 };
 
 bool progress_is_crowded;
+int progress_pollers;
 
 static struct list tasks = LIST_INITIALIZER(tasks);
 
@@ -107,7 +108,7 @@ static __attribute__((noinline)) void wait_patiently(struct wait *wait)
         } else {
             int64_t longest = stall_attend(&stall, now);
             if (longest > 0)
-                net_sleep(ticket, longest);
+                net_sleep(ticket, progress_pollers ? min64(longest, MILLISECOND) : longest);
         }
     }
     stall_end(&stall);

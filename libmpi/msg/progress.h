@@ -9,6 +9,9 @@
 /* Whether the job's ranks on this host outnumber their processors. */
 extern INTERNAL bool progress_is_crowded;
 
+/* How many tasks wait for something that wakes nobody, such as a file lock. They shorten sleep. */
+extern INTERNAL int progress_pollers;
+
 /* trace_activity, and since the change may be what another thread sleeps for, wakes it. */
 static ALWAYS_INLINE void progress_note_activity(void)
 {

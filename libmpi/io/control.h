@@ -1,0 +1,35 @@
+/* What can be asked of an open file or changed in it, apart from its data. */
+#ifndef IO_CONTROL_H
+#define IO_CONTROL_H
+
+#include "libmpi/io/file.h"
+
+/* Numbered as in the MPICH ABI. */
+enum { FROM_START = 600, FROM_POINTER = 602, FROM_END = 604, DISPLACEMENT_CURRENT = -54278278 };
+
+/* Collective, with one outcome on all ranks. Each first waits for this rank's accesses. */
+int file_set_size(struct file *file, int64_t size);
+int file_preallocate(struct file *file, int64_t size);
+int file_sync(struct file *file);
+int file_set_info(struct file *file, const struct info *info);
+int file_set_atomicity(struct file *file, bool atomic);
+int file_set_view(struct file *file, int64_t displacement, struct datatype *etype,
+                  struct datatype *filetype, const char *datarep, const struct info *info);
+int file_seek_shared(struct file *file, int64_t offset, int whence);
+
+int file_seek(struct file *file, int64_t offset, int whence);
+int file_get_position(const struct file *file, int64_t *offset);
+void file_get_position_shared(struct file *file, int64_t *offset);
+int file_get_byte_offset(const struct file *file, int64_t offset, int64_t *byte);
+
+int file_get_size(const struct file *file, int64_t *size);
+void file_get_mode(const struct file *file, int *mode);
+void file_get_atomicity(const struct file *file, bool *atomic);
+void file_get_group(const struct file *file, struct group **group);
+int file_get_info(const struct file *file, struct info **info);
+/* `datarep` has room for DATAREP_NAME_SIZE. */
+int file_get_view(const struct file *file, int64_t *displacement, struct datatype **etype,
+                  struct datatype **filetype, char *datarep);
+int file_get_type_extent(const struct file *file, struct datatype *type, int64_t *extent);
+
+#endif

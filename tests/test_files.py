@@ -1,0 +1,54 @@
+"""MPI-IO, and the diagnosis of jobs that wait in it."""
+
+import fcntl
+
+import pytest
+
+from diagnosis import await_blocked, await_finding, errors, evidence, place, places, release
+from harness import cases_of
+
+ACCESS = "tests/programs/file_access.c"
+CONTROL = "tests/programs/file_control.c"
+HANGS = "tests/programs/file_hangs.c"
+TCP = {"MV2_USE_SHARED_MEM": 0}
+
+
+@pytest.mark.parametrize("ranks, env", [(1, {}), (4, {}), (3, TCP)])
+def test_access_is_right_and_leaves_no_stray_file(box, ranks, env):
+    assert box.mpiexec(ranks, ACCESS, env=env).stdout.split() == cases_of(ACCESS)
+    assert list(box.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("env", [{}, TCP])
+def test_control_and_errors(box, env):
+    result = box.mpiexec(3, CONTROL, env=env)
+    assert result.stdout.split() == cases_of(CONTROL)
+    assert result.stderr.count("cb_buffer_size is ignored: it is '-1'") == 1
+
+
+def test_a_rank_that_skips_a_collective_write_is_named_with_the_file(box):
+    box.start_traced(4, HANGS, "skipped_write")
+    finding = await_finding(box, "collective-mismatch", "error", [2], [0, 1, 3])
+    assert places(finding) == {place("MPI_File_write_all", "/* the skipped call */", HANGS),
+                               place("MPI_File_close", "/* the close */", HANGS)}
+    assert "file data" in evidence(finding)
+
+
+def test_a_slow_writer_is_only_a_straggler(box):
+    job = box.start_traced(3, HANGS, "slow_writer", env=TCP)
+    await_finding(box, "straggler", "note", [2], [0, 1])
+    release(box)
+    assert job.wait(60) == 0
+    assert errors(box.analyze()) == []
+
+
+def test_waiting_for_a_file_lock_is_no_deadlock(box):
+    with open(box.folder / "data", "w") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        job = box.start_traced(2, HANGS, "locked_out")
+        await_blocked(box, 0)
+        await_blocked(box, 1)
+        assert [f for f in box.analyze()["findings"] if f["severity"] != "note"] == []
+        assert (box.folder / "data").stat().st_size == 0
+    assert job.wait(60) == 0
+    assert (box.folder / "data").read_text() == "done"
