@@ -88,6 +88,5 @@ int call_fail(const char *name, MPI_Comm handle, bool counted, bool locked, bool
 
     /* The application's handler may throw or jump, so nothing is left to do after it. */
     call_unwind(&call);
-    errhandler_run(handling, error);
-    return error;
+    return errhandler_run(handling, error);
 }

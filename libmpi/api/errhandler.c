@@ -60,12 +60,14 @@ struct handling errhandler_decide(struct culprit culprit, const char *call, int 
                              file_handle(culprit.handle)};
 }
 
-void errhandler_run(struct handling handling, int error)
+int errhandler_run(struct handling handling, int error)
 {
+    int shown = error;
     if (handling.is_for_file)
         ((MPI_File_errhandler_function *)(void (*)(void))handling.function)(&handling.file, &error);
     else if (handling.function)
-        handling.function(&handling.handle, &error);
+        handling.function(&handling.handle, &shown);
+    return error;
 }
 
 static void destroy(struct object *object)

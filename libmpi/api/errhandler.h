@@ -31,7 +31,8 @@ struct culprit culprit_unmade(const struct object *errhandler);
 
 /* Ends the job if the handler is a fatal one. */
 struct handling errhandler_decide(struct culprit culprit, const char *call, int error);
-void errhandler_run(struct handling handling, int error);
+/* Gives the code for the call to return. As in MPICH, a file's handler may change it. */
+int errhandler_run(struct handling handling, int error);
 
 /* For each kind of object that has a handler. It holds one in `place`, or NULL. */
 int errhandler_create(enum handle_kind kind, errhandler_function *function,

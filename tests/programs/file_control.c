@@ -176,6 +176,22 @@ static void the_null_files_handler_is_the_default(void)
     MPI_Errhandler_free(&handler);
 }
 
+static void forgive(MPI_File *file, int *code, ...)
+{
+    (void)file;
+    *code = MPI_SUCCESS;
+}
+
+static void a_call_returns_the_code_that_the_handler_leaves(void)
+{
+    MPI_Errhandler handler;
+    MPI_File_create_errhandler(forgive, &handler);
+    MPI_File_set_errhandler(MPI_FILE_NULL, handler);
+    OK(MPI_File_delete("absent", MPI_INFO_NULL));
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+    MPI_Errhandler_free(&handler);
+}
+
 static void a_file_may_be_left_open(void)
 {
     MPI_File file;
@@ -194,6 +210,7 @@ int main(void)
         CASE(a_refused_call_changes_nothing_and_holds_up_nobody),
         CASE(an_aggregators_failure_reaches_every_rank_through_the_files_handler),
         CASE(the_null_files_handler_is_the_default),
+        CASE(a_call_returns_the_code_that_the_handler_leaves),
         CASE(a_file_may_be_left_open),
     };
     return run_all(cases, sizeof cases / sizeof *cases);
