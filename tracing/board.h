@@ -195,7 +195,17 @@ enum operation_kind {
     OPERATION_PROBE,
     OPERATION_UNEXPECTED, /* a message that has arrived and that no receive has taken */
     OPERATION_COLLECTIVE, /* the sends and receives of its current step follow, in its group */
-    OPERATION_LOCAL,      /* ends by the doing of this process alone */
+    /* On a window. An access is any command that needs only that `peer` is inside MPI. */
+    OPERATION_ACCESS,
+    OPERATION_POST,     /* MPI_Win_start waits for the peer's MPI_Win_post */
+    OPERATION_COMPLETE, /* MPI_Win_wait waits for its MPI_Win_complete */
+    /*
+     * On `peer`'s memory: wanted if it is unmatched, and otherwise held. For one that is wanted,
+     * `tag` is the peer that has to act next, if that is known.
+     */
+    OPERATION_SHARED_LOCK,
+    OPERATION_EXCLUSIVE_LOCK,
+    OPERATION_LOCAL, /* ends by the doing of this process alone */
 };
 
 enum operation_stage {
@@ -228,7 +238,7 @@ struct board_operation {
     site_id site;   /* where it began; for OPERATION_UNEXPECTED, a site of the *sender's* */
     int16_t thread; /* index of the thread that awaits it, or NO_THREAD */
     uint32_t group; /* which of that thread's requests; a group needs all its operations */
-    int32_t peer;   /* or ANY_PEER */
+    int32_t peer;   /* or ANY_PEER; for a collective, its root, or negative */
     int32_t tag;    /* or ANY_TAG; for a collective, the current step, counted from 1 */
     uint32_t count; /* alike operations in a row are one entry, that of the first */
     uint64_t context;

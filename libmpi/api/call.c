@@ -5,6 +5,7 @@
 
 #include "libmpi/api/errhandler.h"
 #include "libmpi/api/error_codes.h"
+#include "libmpi/api/files.h"
 #include "libmpi/api/handle.h"
 #include "libmpi/comm/session.h"
 
@@ -38,10 +39,13 @@ static struct culprit culprit_of(int handle)
     struct object *named = handle_find(HANDLE_ERRHANDLER, handle);
     if (named)
         return culprit_unmade(named);
-    if ((named = handle_find(HANDLE_COMM, handle)))
+    /* A window is a communicator too. */
+    if ((named = handle_find(HANDLE_COMM, handle)) || (named = handle_find(HANDLE_WIN, handle)))
         return culprit_comm((struct comm *)named);
     if ((named = handle_find(HANDLE_SESSION, handle)))
         return (struct culprit){((struct session *)named)->errhandler, handle};
+    if ((named = handle_find(HANDLE_FILE, handle)) || handle == handle_null(HANDLE_FILE))
+        return culprit_file((struct file *)named);
     if (runtime.world != RUNTIME_RUNNING)
         return (struct culprit){0};
     /* MPI-4 says MPI_COMM_SELF; programs written before it expect MPI_COMM_WORLD. */
@@ -84,6 +88,5 @@ int call_fail(const char *name, MPI_Comm handle, bool counted, bool locked, bool
 
     /* The application's handler may throw or jump, so nothing is left to do after it. */
     call_unwind(&call);
-    errhandler_run(handling, error);
-    return error;
+    return errhandler_run(handling, error);
 }

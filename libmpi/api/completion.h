@@ -26,6 +26,7 @@ int api_request_get_status_all(int count, const MPI_Request *handles, bool *done
 int api_request_get_status_some(int count, const MPI_Request *handles, int *finished, int *indices,
                                 MPI_Status *statuses);
 
+int api_check_freeable(const struct request *request);
 int api_cancel(struct request *request);
 int api_start(struct request *request);
 int api_startall(int count, const MPI_Request *handles);

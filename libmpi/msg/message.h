@@ -64,6 +64,10 @@ int message_mreceive(void *base, int64_t count, struct datatype *type, struct me
 int message_imreceive(void *base, int64_t count, struct datatype *type, struct message *message,
                       struct request **request);
 
+/* A standard send that never polls, for a progress task. One that is over at once gives NULL. */
+int message_service_send(const void *base, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, struct request **request);
+
 /*
  * A send and a receive on the collective lane, on behalf of the call at `site`. A send that is over
  * at once gives a NULL request.

@@ -22,12 +22,12 @@ struct request_class {
      * and the group filled in, for each of the operations.
      */
     void (*describe)(struct request *request, struct board_operation place);
-    int (*cancel)(
-        struct request *request); /* may be complete already; NULL if it cannot be cancelled */
+    /* NULL if it cannot be cancelled. The request may be complete already. */
+    int (*cancel)(struct request *request);
     int (*start)(struct request *request); /* NULL unless it is persistent */
-    /* If set, fills in a complete request's status when that is wanted, perhaps for the last time.
-     */
+    /* If set, fills in a complete request's status on demand, perhaps for the last time. */
     void (*make_status)(struct request *request, bool is_last);
+    bool is_collective; /* so the application may not free it while active */
 };
 
 /* Its owner frees it with object_release, at any time: work in progress holds its own reference. */

@@ -42,6 +42,11 @@ enum operation_kind {
     OPERATION_RECEIVE,
     OPERATION_PROBE,
     OPERATION_UNEXPECTED,
+    OPERATION_ACCESS,
+    OPERATION_POST,
+    OPERATION_COMPLETE,
+    OPERATION_SHARED_LOCK,
+    OPERATION_EXCLUSIVE_LOCK,
     OPERATION_COLLECTIVE,
 };
 enum stage { STAGE_OTHER, STAGE_UNMATCHED, STAGE_NO_VBUF, STAGE_NO_CREDIT, STAGE_TRANSFERRING };
@@ -203,8 +208,13 @@ const struct incident *rank_incident(const struct rank *rank, enum incident_kind
 const struct thread *rank_main_thread(const struct rank *rank);
 /* Where a crash is noticed, in abort or memcpy, is not where its cause lies. */
 bool site_is_in_libc(const struct site *site);
-/* The collective that one of its threads awaits on a communicator. */
-const struct operation *rank_collective(const struct rank *rank, int64_t context);
+/* The collective of this number on a communicator, if it was open at the snapshot. */
+const struct operation *rank_collective(const struct rank *rank, int64_t context, int64_t number);
+/* The open messages of a collective's current step. */
+typedef VECTOR(const struct operation) operation_span;
+operation_span collective_messages(const struct rank *rank, const struct operation *collective);
+/* Whether every collective that was open had room in the snapshot, with its messages. */
+bool rank_collectives_are_known(const struct rank *rank);
 
 /* All zero for a peer that the rank has not talked to. */
 const struct ledger *rank_ledger(const struct rank *rank, int64_t peer);
