@@ -4,7 +4,6 @@
 
 #include "libmpi/api/handle.h"
 #include "libmpi/api/keyval.h"
-#include "libmpi/type/fortran_kinds.h"
 #include "libmpi/type/predefined.h"
 
 _Static_assert(MPI_MAX_OBJECT_NAME == TYPE_NAME_SIZE, "names are copied whole");

@@ -53,9 +53,15 @@ struct datatype {
     char name[TYPE_NAME_SIZE];
 };
 
+static inline bool type_is_fortran_kind(const struct datatype *type)
+{
+    enum combiner combiner = type->recipe.combiner;
+    return combiner >= COMBINER_F90_REAL && combiner <= COMBINER_F90_INTEGER;
+}
+
 static inline bool type_is_predefined(const struct datatype *type)
 {
-    return type->recipe.combiner == COMBINER_NAMED;
+    return type->recipe.combiner == COMBINER_NAMED || type_is_fortran_kind(type);
 }
 
 /* For messages. */

@@ -3,7 +3,7 @@
 
 #include "libmpi/base/constants.h"
 #include "libmpi/base/error.h"
-#include "libmpi/type/fortran_kinds.h"
+#include "libmpi/type/datatype.h"
 
 enum unit { BYTES, ELEMENTS };
 

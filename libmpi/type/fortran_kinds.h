@@ -4,12 +4,6 @@
 
 #include "libmpi/type/datatype.h"
 
-static inline bool type_is_fortran_kind(const struct datatype *type)
-{
-    enum combiner combiner = type->recipe.combiner;
-    return combiner >= COMBINER_F90_REAL && combiner <= COMBINER_F90_INTEGER;
-}
-
 /* Fills in the map of a type whose recipe holds the precision and range, or the range alone. */
 int build_fortran_kind(struct datatype *type);
 

@@ -158,6 +158,24 @@ static void an_empty_buffer_needs_no_datatype(void)
     CHECK_REFUSED(MPI_Bcast(&count, 1, MPI_DATATYPE_NULL, 0, WORLD), MPI_ERR_TYPE, "DATATYPE_NULL");
 }
 
+static void windows_take_empty_accesses_and_fortran_kinds(void)
+{
+    int rank, *cell, before = -1, one = 1;
+    MPI_Win win;
+    MPI_Datatype kind;
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Type_create_f90_integer(9, &kind);
+    MPI_Win_allocate_c(sizeof *cell, 1, MPI_INFO_NULL, WORLD, &cell, &win);
+    *cell = 5;
+    MPI_Win_fence(0, win);
+    MPI_Put(NULL, 0, MPI_DATATYPE_NULL, 1 - rank, 0, 0, MPI_DATATYPE_NULL, win);
+    MPI_Accumulate(NULL, 0, MPI_DATATYPE_NULL, 1 - rank, 0, 0, MPI_DATATYPE_NULL, MPI_SUM, win);
+    MPI_Fetch_and_op(&one, &before, kind, 1 - rank, 0, MPI_SUM, win);
+    MPI_Win_fence(0, win);
+    CHECK(before == 5 && *cell == 6);
+    MPI_Win_free(&win);
+}
+
 static void a_status_survives_every_conversion(void)
 {
     MPI_Status status = {0}, back, again;
@@ -229,6 +247,7 @@ int main(int argc, char **argv)
         a_message_may_pass_2_gib();
     a_large_operation_gets_the_whole_count();
     an_empty_buffer_needs_no_datatype();
+    windows_take_empty_accesses_and_fortran_kinds();
     a_status_survives_every_conversion();
     handle_conversions_are_functions_too();
     error_classes_are_removed_from_the_string_up();
