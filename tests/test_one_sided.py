@@ -75,3 +75,8 @@ def test_a_target_outside_mpi_is_reached_directly_or_by_its_thread(box, flavor, 
     wait_until((box.folder / "done").exists)
     release(box)
     assert job.wait(timeout=30) == 0
+
+
+def test_a_lost_command_is_a_lost_message(box):
+    box.start_traced(3, WAITS, "slow_holder", "create", env={"MV2_FAULT": "drop:from=1,to=2,tag=1"})
+    await_finding(box, "lost-message", "error", [1, 2], [0])

@@ -18,6 +18,11 @@ int api_win_shared_query(struct window *window, int rank, int64_t *size, int *un
     return narrow("disp_unit", wide_unit, unit);
 }
 
+void api_win_get_name(const struct window *window, char *name, int *length)
+{
+    *length = (int)(stpcpy(name, window ? window->comm.name : "MPI_WIN_NULL") - name);
+}
+
 int api_win_set_attr(struct window *window, int handle, void *value)
 {
     struct keyval *keyval;

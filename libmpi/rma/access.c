@@ -146,8 +146,11 @@ static int accumulate(struct access access, struct destination to, const struct 
         return error_new(ERR_OP, "op is user-defined, but accumulation takes only predefined ones");
     access.how.op = op->kind;
     if (op->kind != OP_REPLACE && op->kind != OP_NO_OP && to.count > 0 && to.type->size > 0) {
-        TRY(op_check(op, to.type));
         const struct datatype *element = to.type->map.element;
+        if (!element)
+            return error_new(ERR_TYPE, "target_datatype mixes predefined types, but %s needs one",
+                             op->name);
+        TRY(op_check(op, to.type));
         TRY(check_same_element("origin", access.source, element));
         TRY(check_same_element("result", access.result, element));
         access.how.arithmetic = (uint8_t)element->arithmetic;

@@ -68,7 +68,9 @@ static size_t lay_out(struct window *window, const struct host *host, char *segm
         offset = round_up(offset, (size_t)offer->alignment);
         if (segment) {
             window->members[rank].guard = guard++;
-            window->members[rank].base = segment + offset;
+            /* An empty part has a place only among parts that are contiguous. */
+            bool has_place = offer->size > 0 || offer->alignment == 1;
+            window->members[rank].base = has_place ? segment + offset : NULL;
         }
         offset += (size_t)offer->size;
         if (offset > INT64_MAX / 2)

@@ -308,6 +308,8 @@ static void a_window_keeps_attributes_a_name_hints_and_a_handler(void)
     MPI_Win_set_name(win, "halo");
     MPI_Win_get_name(win, text, &length);
     CHECK(length == 4 && strcmp(text, "halo") == 0);
+    MPI_Win_get_name(MPI_WIN_NULL, text, &length);
+    CHECK(strcmp(text, "MPI_WIN_NULL") == 0);
 
     MPI_Info info;
     MPI_Info_create(&info);
@@ -343,6 +345,17 @@ static void shared_memory_lies_in_the_order_of_ranks(void)
     first[(ptrdiff_t)right * LENGTH] = rank + 1;
     MPI_Win_fence(0, win);
     CHECK_EQUAL(memory[0], left + 1);
+
+    MPI_Win sparse;
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    MPI_Win_allocate_shared(rank, 1, info, WORLD, &first, &sparse);
+    MPI_Info_free(&info);
+    CHECK((first == NULL) == (rank == 0));
+    MPI_Win_shared_query(sparse, MPI_PROC_NULL, &bytes, &unit, &first);
+    CHECK_EQUAL(bytes, 1);
+    MPI_Win_free(&sparse);
 }
 
 static const struct test_case cases[] = {
