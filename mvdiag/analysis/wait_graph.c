@@ -97,6 +97,16 @@ static struct edge *add_wildcard(struct builder *builder, int64_t group, const s
                     any_member(peers, &builder->unsettled[rank->rank]) ? HOLD_OPEN : HOLD_FIRM);
 }
 
+/* A command to a window's target, or its reply, is gone. */
+static bool awaits_lost_reply(const loss_list *losses, int64_t rank,
+                              const struct operation *operation)
+{
+    bool is_served = operation->kind == OPERATION_ACCESS ||
+                     (operation_is_lock(operation) && operation->tag == operation->peer);
+    return is_served && (losses_between(losses, rank, operation->peer) ||
+                         losses_between(losses, operation->peer, rank));
+}
+
 static enum hold hold_of(const struct builder *builder, const struct rank *rank,
                          const struct operation *operation)
 {
@@ -156,6 +166,10 @@ static void add_operation(struct builder *builder, int64_t group, const struct r
     bool receives = operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_PROBE;
     bool has_peer =
         receives || operation->kind == OPERATION_SEND || operation_is_on_window(operation);
+    if (awaits_lost_reply(builder->losses, rank->rank, operation)) {
+        attribute(add_edge(builder->graph, group, NONE, HOLD_LOST), rank, thread, operation);
+        return;
+    }
     if (operation_is_lock(operation)) {
         add_lock(builder, group, rank, thread, operation);
         return;
@@ -436,7 +450,8 @@ void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t r
             const struct edge *wait = *item;
             int64_t peer = wait->operation->peer;
             bool at_sender = wait->operation->kind == OPERATION_SEND;
-            if (wait->hold == HOLD_LOST && at_sender == (end == 0) &&
+            if (wait->hold == HOLD_LOST &&
+                (at_sender == (end == 0) || operation_is_on_window(wait->operation)) &&
                 (peer == NONE || peer == ends[1 - end]))
                 wait_graph_explain(graph, wait->from, REACH_STUCK, ranks);
         }
