@@ -19,6 +19,10 @@ def test_access_is_right_and_leaves_no_stray_file(box, ranks, env):
     assert list(box.folder.iterdir()) == []
 
 
+def test_access_is_right_across_hosts(hosts):
+    assert hosts.run(4, ACCESS, per_host=2).stdout.split() == cases_of(ACCESS)
+
+
 @pytest.mark.parametrize("env", [{}, TCP])
 def test_control_and_errors(box, env):
     result = box.mpiexec(3, CONTROL, env=env)
