@@ -216,12 +216,6 @@ static void describe(struct request *request, struct board_operation place)
     }
 }
 
-/* If no thread waits for it, its collective and its messages add themselves to the snapshot. */
-static void describe_task(struct progress_task *task)
-{
-    (void)task;
-}
-
 static const struct request_class access_class = {.describe = describe};
 
 static void destroy(struct object *object)
@@ -317,7 +311,7 @@ static int launch(struct access *access)
         return 0;
     }
     object_hold(&access->request.object);
-    access->task = (struct progress_task){.advance = advance, .describe = describe_task};
+    access->task = (struct progress_task){.advance = advance};
     progress_add_task(&access->task);
     return 0;
 }

@@ -86,12 +86,6 @@ static bool serve(struct progress_task *task)
     return happened;
 }
 
-/* No thread waits for it, and its messages are in the snapshot with all others. */
-static void describe_service(struct progress_task *task)
-{
-    (void)task;
-}
-
 int shared_pointer_open(struct shared_pointer *pointer, struct channel *channel, bool one_host,
                         int64_t offset)
 {
@@ -108,7 +102,7 @@ int shared_pointer_open(struct shared_pointer *pointer, struct channel *channel,
     pointer->is_served = !alone && !pointer->is_mapped;
     if (pointer->is_served) {
         pointer->batch = (struct batch){.channel = channel, .site = trace_site()};
-        pointer->task = (struct progress_task){.advance = serve, .describe = describe_service};
+        pointer->task = (struct progress_task){.advance = serve};
         await_question(pointer);
         progress_add_task(&pointer->task);
     }
