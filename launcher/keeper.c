@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "launcher/program.h"
+#include "launcher/spawned_job.h"
 #include "libmpi/base/clock.h"
 
 /* For what the ranks leave running, such as the `tee` behind a redirection, to end by itself. */
@@ -85,7 +86,10 @@ static _Noreturn void become_rank(struct request request, const int *descriptors
     sigprocmask(SIG_SETMASK, &mask_for_ranks, NULL);
     struct place place = {request.rank, request.rank, job->size, descriptors[RANK_PMI_SOCKET],
                           NULL};
-    program_execute(job, &job->programs[request.value], &place);
+    if (request.rank >= job->size)
+        spawned_job_execute(job, place.pmi_socket);
+    else
+        program_execute(job, &job->programs[request.value], &place);
     report((struct keeper_event){RANK_CANNOT_RUN, request.rank, errno});
     _exit(STATUS_CANNOT_RUN);
 }
@@ -123,8 +127,11 @@ static void start_rank(struct request request, struct msghdr *message)
 
 static void signal_ranks(int number)
 {
-    for (int rank = 0; rank < job->size; rank++) {
+    for (int rank = 0; rank < job->size + MOST_SPAWNED_JOBS; rank++) {
         pid_t pid = rank_pids[rank];
+        /* Another mpiexec must stop its own ranks first. */
+        if (rank == job->size && number == SIGSTOP)
+            number = SIGTSTP;
         if (pid > 0)
             kill(getpgid(pid) == pid ? -pid : pid, number);
     }
@@ -201,7 +208,7 @@ static bool prepare_keeper(void)
 
     /* Another name, so that a user's `killall -9 mpiexec` spares the one who cleans up. */
     prctl(PR_SET_NAME, "mpi-keeper");
-    rank_pids = calloc(job->size, sizeof *rank_pids);
+    rank_pids = calloc(job->size + MOST_SPAWNED_JOBS, sizeof *rank_pids);
     return rank_pids && child_signals >= 0 && setsid() > 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 

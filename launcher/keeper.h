@@ -33,7 +33,10 @@ struct keeper_event {
  */
 int keeper_start(const struct plan *plan, const sigset_t *rank_mask);
 
-/* The descriptors stay the caller's. False, with errno set, on failure. */
+/*
+ * The descriptors stay the caller's. False, with errno set, on failure. A rank from the job's size
+ * upward is the mpiexec of a spawned job.
+ */
 bool keeper_start_rank(int rank, int application, const int descriptors[RANK_DESCRIPTORS]);
 
 /* Signals the process group of every rank that is still there. */

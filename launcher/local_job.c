@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -19,6 +20,7 @@
 #include "launcher/keeper.h"
 #include "launcher/output.h"
 #include "launcher/pmi_server.h"
+#include "launcher/spawned_job.h"
 #include "libmpi/base/clock.h"
 #include "libmpi/base/say.h"
 
@@ -35,6 +37,7 @@ static struct {
     int requested;    /* ranks that the keeper was asked to start */
     int answered;     /* those of them that it has answered for */
     int ended;        /* those of them that are over, or never began */
+    int spawned;      /* jobs that are running */
     sigset_t passed_on;
     int status;
     char failure[1024]; /* empty if there was none */
@@ -51,10 +54,14 @@ PRINTF_LIKE(2, 3) static void fail(int status, const char *format, ...)
     job.status = status;
     job.stage = FAILED;
     job.deadline = clock_now() + BEFORE_SIGTERM;
+    if (job.plan->is_spawned)
+        spawned_job_tell_failure(status, job.failure);
 }
 
 static const char *name_of(int rank)
 {
+    if (rank >= job.plan->size)
+        return "the mpiexec of a spawned job";
     return job.plan->programs[plan_application_of(job.plan, rank)].arguments[0];
 }
 
@@ -77,7 +84,8 @@ static void start_next_rank(void)
 {
     int rank = job.requested, application = plan_application_of(job.plan, rank);
     int descriptors[RANK_DESCRIPTORS] = {-1, -1, -1, -1};
-    descriptors[STDIN_FILENO] = rank == 0 ? input_open() : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    descriptors[STDIN_FILENO] =
+        rank == 0 && !job.plan->is_spawned ? input_open() : open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (descriptors[STDIN_FILENO] >= 0)
         descriptors[STDOUT_FILENO] = output_open(rank, STDOUT_FILENO);
     if (descriptors[STDOUT_FILENO] >= 0)
@@ -91,6 +99,45 @@ static void start_next_rank(void)
         cannot_start(rank, errno);
     for (int index = 0; index < RANK_DESCRIPTORS && descriptors[index] >= 0; index++)
         close(descriptors[index]);
+}
+
+/* That mpiexec writes whole lines itself, so it shares this one's output. */
+static bool start_spawned_job(int rank, const char *request, size_t length)
+{
+    if (job.stage != RUNNING) {
+        errno = ECANCELED;
+        return false;
+    }
+    int input = memfd_create("spawn", MFD_CLOEXEC);
+    if (input < 0)
+        return false;
+    bool is_written = pwrite(input, request, length, 0) == (ssize_t)length;
+    int socket = is_written ? pmi_server_connect(rank, 0) : -1;
+    bool is_started =
+        socket >= 0 &&
+        keeper_start_rank(rank, 0, (int[]){input, STDOUT_FILENO, STDERR_FILENO, socket});
+    close(input);
+    if (socket >= 0)
+        close(socket);
+    job.spawned += is_started;
+    return is_started;
+}
+
+static void spawned_job_failed(int status, const char *failure)
+{
+    static const char prefix[] = "in a spawned job, ";
+    fail(status, "%s%s", after_prefix(failure, prefix) ? "" : prefix, failure);
+}
+
+/* A job that fails has said why by now. */
+static void handle_spawned_job(struct keeper_event event)
+{
+    if (event.kind == RANK_CANNOT_RUN || (event.kind == RANK_FORKED && event.value == 0))
+        return;
+    job.spawned--;
+    pmi_server_disconnect(event.rank);
+    if (event.kind == RANK_ENDED && event.value != 0)
+        fail(STATUS_FAILURE, "the mpiexec of a spawned job failed, or was killed");
 }
 
 static void judge_end(int rank, int wait_status)
@@ -142,7 +189,7 @@ static void handle_keeper(void)
     struct keeper_event event;
     int result = 0;
     while (job.stage != GONE && (result = keeper_next_event(&event)) > 0)
-        handle_event(event);
+        (event.rank < job.plan->size ? handle_event : handle_spawned_job)(event);
     if (result < 0) {
         fail(STATUS_FAILURE, "the ranks' parent process was killed, and the job with it");
         job.stage = GONE;
@@ -188,19 +235,37 @@ static void handle_deadline(void)
     }
 }
 
+/* An adopted rank is no child of the keeper's: its end shows only on its connection. */
+static void mind_adopted_rank(void)
+{
+    if (!pmi_server_is_connected(0)) {
+        job.ended++;
+        pmi_server_rank_left(0);
+    } else if (job.stage >= TERMINATED) {
+        job.ended++;
+        if (getppid() == job.plan->adopted)
+            kill(job.plan->adopted, SIGTERM);
+    }
+}
+
 static void advance(void)
 {
+    /* A job whose last rank has just ended is not late. */
+    if (job.deadline && clock_now() >= job.deadline &&
+        (job.ended < job.plan->size || job.spawned > 0))
+        handle_deadline();
+    if (job.plan->adopted && job.ended == 0)
+        mind_adopted_rank();
     while (job.stage == RUNNING && job.requested < job.plan->size &&
            job.requested - job.answered < STARTS_IN_FLIGHT)
         start_next_rank();
     bool will_start_more = job.stage == RUNNING && job.requested < job.plan->size;
-    if (job.stage < FINISHING && !will_start_more && job.ended == job.requested) {
+    if (job.stage < FINISHING && !will_start_more && job.ended == job.requested &&
+        job.spawned == 0) {
         keeper_finish();
         job.stage = FINISHING;
         job.deadline = 0;
     }
-    if (job.deadline && clock_now() >= job.deadline)
-        handle_deadline();
 }
 
 static void supervise(int keeper, int pmi, int signals)
@@ -252,7 +317,7 @@ static bool raise_descriptor_limit(void)
 static void finish_output(void)
 {
     int error = output_finish(STDERR_FILENO, job.failure[0]);
-    if (job.failure[0])
+    if (job.failure[0] && !job.plan->is_spawned)
         say("%s", job.failure);
     int output_error = output_finish(STDOUT_FILENO, false);
     if (error || output_error) {
@@ -289,10 +354,14 @@ int local_job_run(const struct plan *plan)
         keeper_wait();
         return STATUS_FAILURE;
     }
-    int pmi = pmi_server_start(plan->size, rank_failed);
+    int pmi = pmi_server_start(
+        plan, (struct pmi_handlers){rank_failed, start_spawned_job, spawned_job_failed});
     int signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
     if (pmi < 0 || signals < 0 || !output_start(plan->size, plan->label_lines))
         return cannot_set_up();
+    if (plan->adopted && !pmi_server_adopt(0, 0, STDIN_FILENO))
+        return cannot_set_up();
+    job.requested = job.answered = plan->adopted != 0;
     supervise(keeper, pmi, signals);
 
     /* There is no one left to pass signals to, and they must be able to end a blocked write. */

@@ -11,6 +11,8 @@
 #include "launcher/plan.h"
 #include "launcher/program.h"
 #include "launcher/remote_rank.h"
+#include "launcher/spawned_job.h"
+#include "libmpi/base/pmi_line.h"
 
 /* Otherwise the first descriptors that we open would be taken for the standard streams. */
 static void fill_closed_streams(void)
@@ -49,7 +51,19 @@ int main(int count, char **words)
                       strcmp(words[1], REMOTE_RANK_UNDER_SRUN) == 0))
         return remote_rank_run(words + 1);
 
+    if (count > 1 && strcmp(words[1], SPAWNED_JOB) == 0) {
+        spawned_job_plan(&plan, words + 2);
+        return local_job_run(&plan);
+    }
+
     fill_closed_streams();
+    if (count == 3 && strcmp(words[1], PMI_FOR_PARENT) == 0) {
+        *plan_add_program(&plan) = (struct program){.ranks = 1, .arguments = words + 2};
+        plan.size = 1;
+        plan.adopted = getppid();
+        plan_read_universe_size(&plan);
+        return local_job_run(&plan);
+    }
     if (strcmp(program_invocation_short_name, "mpirun_rsh") == 0)
         plan_from_rsh_command_line(&plan, words + 1);
     else

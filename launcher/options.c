@@ -101,6 +101,14 @@ static void set_ranks_per_host(struct parser *parser)
     parser->plan->ranks_per_host = whole_number(parser->option, text, 1, MOST_RANKS);
 }
 
+static void set_universe_size(struct parser *parser)
+{
+    const char *text = take_value(parser, "a number of processes");
+    parser->plan->universe_size = whole_number(parser->option, text, 1, MOST_RANKS);
+    words_add(&parser->plan->hydra_options, "-usize");
+    words_add(&parser->plan->hydra_options, text);
+}
+
 static void only_show(struct parser *parser)
 {
     parser->plan->only_show = true;
@@ -147,6 +155,7 @@ static const struct option {
      "lines of HOST, HOST:N or HOST slots=N"},
     {"hosts host hostlist", WHOLE_JOB, add_hosts, "A,B:N", "run on these hosts"},
     {"ppn", WHOLE_JOB, set_ranks_per_host, "N", "put N ranks on each host in turn"},
+    {"usize", WHOLE_JOB, set_universe_size, "N", "give N as MPI_UNIVERSE_SIZE"},
     {"show", WHOLE_JOB, only_show, "", "print the command, and run nothing"},
     {"h help", WHOLE_JOB, show_help, "", "show this help"},
     {"V version", WHOLE_JOB, show_version, "", "show the version"},

@@ -1,6 +1,7 @@
 #include "launcher/plan.h"
 
 #include <limits.h>
+#include <strings.h>
 
 #include "launcher/slurm.h"
 
@@ -22,8 +23,18 @@ static int64_t slots_on_offer(const struct plan *plan)
     return max64(slurm_task_count(), 1);
 }
 
+void plan_read_universe_size(struct plan *plan)
+{
+    const char *text = getenv("MPIEXEC_UNIVERSE_SIZE");
+    /* Hydra's words for it are Hydra's to read. */
+    if (plan->universe_size == 0 && text && *text && strcasecmp(text, "SYSTEM") != 0 &&
+        strcasecmp(text, "INFINITE") != 0)
+        plan->universe_size = whole_number("MPIEXEC_UNIVERSE_SIZE", text, 1, MOST_RANKS);
+}
+
 void plan_complete(struct plan *plan)
 {
+    plan_read_universe_size(plan);
     const char *timeout = getenv("MPIEXEC_TIMEOUT"), *file = getenv("HYDRA_HOST_FILE");
     if (timeout && *timeout)
         plan->timeout_seconds = whole_number("MPIEXEC_TIMEOUT", timeout, 0, INT_MAX);

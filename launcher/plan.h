@@ -2,8 +2,12 @@
 #ifndef LAUNCHER_PLAN_H
 #define LAUNCHER_PLAN_H
 
+#include <sys/types.h>
+
 #include "launcher/hosts.h"
 #include "launcher/words.h"
+
+enum { MOST_SPAWNED_JOBS = 4096 }; /* of one job, at one time */
 
 struct environment {
     enum { INHERIT_UNSAID, INHERIT_ALL, INHERIT_NONE, INHERIT_LISTED } inherit;
@@ -25,6 +29,9 @@ struct plan {
     int size; /* ranks in all */
     struct environment environment;
     bool label_lines;
+    int universe_size;   /* 0 if unsaid */
+    bool is_spawned;     /* by a job that another mpiexec runs */
+    pid_t adopted;       /* rank 0, if that has started mpiexec rather than the reverse; else 0 */
     int timeout_seconds; /* 0 for none */
 
     struct hosts hosts;         /* none for this host, or for all of Slurm's allocation */
@@ -40,6 +47,9 @@ void plan_from_rsh_command_line(struct plan *plan, char **words);
 
 /* The result is good until the next call. */
 struct program *plan_add_program(struct plan *plan);
+
+/* From MPIEXEC_UNIVERSE_SIZE, unless the command line has given it. */
+void plan_read_universe_size(struct plan *plan);
 
 /* Adds what the environment says, and settles the number of ranks and where they go. */
 void plan_complete(struct plan *plan);

@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "launcher/buffer.h"
+#include "launcher/names.h"
 #include "launcher/plan.h"
+#include "launcher/spawned_job.h"
 #include "launcher/store.h"
 #include "libmpi/base/job_name.h"
 #include "libmpi/base/pmi_line.h"
@@ -19,16 +21,26 @@ struct client {
     int runs; /* how often it has initialised: a script may run one MPI program after another */
     bool is_initialised, is_waiting;
     struct buffer partial_line;
+
+    /* A request to spawn has a block of lines for each program. */
+    struct buffer request;
+    bool is_in_block;
+    int blocks, blocks_expected;
+
+    /* For the mpiexec of a spawned job. */
+    bool is_running;
+    struct client *requester; /* until it has been answered */
 };
 
 static struct {
-    struct client *clients;
+    const struct plan *plan;
+    struct client *clients; /* the ranks, then the spawned jobs */
     int size;
     int events;
     int waiting;     /* ranks in the barrier */
     int absent_rank; /* the first that has left, and so can join no barrier; or -1 */
     char name[PMI_NAME_SIZE / 2];
-    pmi_failure_handler *fail;
+    struct pmi_handlers on;
 } server;
 
 /* A client has one request open at a time, so there is room. One that has died is noticed later. */
@@ -48,8 +60,8 @@ PRINTF_LIKE(2, 3) static void answer(const struct client *client, const char *fo
 static void check_barrier_can_end(void)
 {
     if (server.waiting > 0 && server.absent_rank >= 0)
-        server.fail(server.absent_rank, STATUS_FAILURE,
-                    "exited without calling MPI_Init, while other ranks wait for it there");
+        server.on.fail(server.absent_rank, STATUS_FAILURE,
+                       "exited without calling MPI_Init, while other ranks wait for it there");
 }
 
 static void serve_init(struct client *client, const char *line)
@@ -76,7 +88,8 @@ static void serve_application(struct client *client, const char *line)
 static void serve_universe_size(struct client *client, const char *line)
 {
     (void)line;
-    answer(client, "cmd=universe_size size=%d", server.size);
+    answer(client, "cmd=universe_size size=%d",
+           server.plan->universe_size ? server.plan->universe_size : server.size);
 }
 
 static void serve_name(struct client *client, const char *line)
@@ -138,10 +151,75 @@ static void serve_abort(struct client *client, const char *line)
     pmi_line_number(line, "exitcode", &code);
     char deed[64];
     snprintf(deed, sizeof deed, "aborted the job with status %d", code);
-    server.fail(client->rank, code == 0 || code & 0xff ? code & 0xff : STATUS_FAILURE, deed);
+    server.on.fail(client->rank, code == 0 || code & 0xff ? code & 0xff : STATUS_FAILURE, deed);
 }
 
-static void serve_line(struct client *client, const char *line)
+static void serve_names(struct client *client, const char *line)
+{
+    char reply[PMI_LINE_SIZE - 2];
+    if (!server.plan->is_spawned)
+        names_serve(line, reply, sizeof reply);
+    else if (!spawned_job_relay(line, reply, sizeof reply))
+        return;
+    answer(client, "%s", reply);
+}
+
+static void spawn(struct client *client)
+{
+    struct client *job = &server.clients[server.size], *end = job + MOST_SPAWNED_JOBS;
+    while (job < end && job->is_running)
+        job++;
+    if (job == end) {
+        answer(client, "cmd=spawn_result rc=1 msg=%d spawned jobs are running", MOST_SPAWNED_JOBS);
+    } else if (server.on.spawn((int)(job - server.clients), client->request.bytes,
+                               client->request.length)) {
+        job->is_running = true;
+        job->requester = client;
+    } else {
+        answer(client, "cmd=spawn_result rc=1 msg=%s", strerror(errno));
+    }
+}
+
+static void collect_request(struct client *client, const char *line)
+{
+    buffer_append(&client->request, line, strlen(line));
+    buffer_append(&client->request, "\n", 1);
+    if (after_prefix(line, "totspawns="))
+        pmi_line_number(line, "totspawns", &client->blocks_expected);
+    client->is_in_block = strcmp(line, "endcmd") != 0;
+    if (client->is_in_block || ++client->blocks < client->blocks_expected)
+        return;
+    spawn(client);
+    buffer_release(&client->request);
+    client->blocks = client->blocks_expected = 0;
+}
+
+/* `refusal` is NULL if the job has begun. */
+static void answer_requester(struct client *job, const char *refusal)
+{
+    if (job->requester && refusal)
+        answer(job->requester, "cmd=spawn_result rc=1 msg=%s", refusal);
+    else if (job->requester)
+        answer(job->requester, "cmd=spawn_result rc=0");
+    job->requester = NULL;
+}
+
+static void hear_spawned_job(struct client *job, const char *line)
+{
+    char *text;
+    if (strcmp(line, SPAWNED_JOB_BEGUN) == 0) {
+        answer_requester(job, NULL);
+    } else if ((text = after_prefix(line, SPAWNED_JOB_REFUSED))) {
+        answer_requester(job, text);
+    } else if ((text = after_prefix(line, SPAWNED_JOB_FAILED))) {
+        int status = (int)strtol(text, &text, 10);
+        server.on.spawned_job_failed(status, text + strspn(text, " "));
+    } else {
+        serve_names(job, line);
+    }
+}
+
+static void serve_command(struct client *client, const char *line)
 {
     static const struct {
         const char *name;
@@ -157,6 +235,9 @@ static void serve_line(struct client *client, const char *line)
         {"get_my_kvsname", serve_name},
         {"finalize", serve_finalize},
         {"abort", serve_abort},
+        {"publish_name", serve_names},
+        {"unpublish_name", serve_names},
+        {"lookup_name", serve_names},
     };
     for (size_t index = 0; index < ARRAY_LENGTH(commands); index++) {
         if (pmi_line_has(line, "cmd", commands[index].name)) {
@@ -166,7 +247,17 @@ static void serve_line(struct client *client, const char *line)
     }
     char deed[160];
     snprintf(deed, sizeof deed, "sent a PMI request that mpiexec does not serve: '%.80s'", line);
-    server.fail(client->rank, STATUS_FAILURE, deed);
+    server.on.fail(client->rank, STATUS_FAILURE, deed);
+}
+
+static void serve_line(struct client *client, const char *line)
+{
+    if (client->rank >= server.size)
+        hear_spawned_job(client, line);
+    else if (client->is_in_block || strcmp(line, "mcmd=spawn") == 0)
+        collect_request(client, line);
+    else
+        serve_command(client, line);
 }
 
 static void close_client(struct client *client)
@@ -197,7 +288,7 @@ static bool serve_client(struct client *client)
         serve_line(client, line);
     }
     if (end - line == sizeof text) {
-        server.fail(client->rank, STATUS_FAILURE, "sent a PMI request that is too long");
+        server.on.fail(client->rank, STATUS_FAILURE, "sent a PMI request that is too long");
         close_client(client);
         return false;
     }
@@ -206,18 +297,31 @@ static bool serve_client(struct client *client)
     return true;
 }
 
-int pmi_server_start(int size, pmi_failure_handler *handler)
+int pmi_server_start(const struct plan *plan, struct pmi_handlers handlers)
 {
+    int size = plan->size;
     char mapping[48];
     snprintf(mapping, sizeof mapping, "(vector,(0,1,%d))", size);
-    server.clients = calloc(size, sizeof *server.clients);
+    server.clients = calloc(size + MOST_SPAWNED_JOBS, sizeof *server.clients);
     if (!server.clients || !store_put("PMI_process_mapping", mapping))
         return -1;
     server.size = size;
     server.absent_rank = -1;
-    server.fail = handler;
+    server.plan = plan;
+    server.on = handlers;
     job_name_new(server.name, sizeof server.name);
     return server.events = epoll_create1(EPOLL_CLOEXEC);
+}
+
+bool pmi_server_adopt(int rank, int application, int socket)
+{
+    struct client *client = &server.clients[rank];
+    *client = (struct client){.socket = socket, .rank = rank, .application = application};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = client};
+    if (epoll_ctl(server.events, EPOLL_CTL_ADD, socket, &event) == 0)
+        return true;
+    close_client(client);
+    return false;
 }
 
 int pmi_server_connect(int rank, int application)
@@ -225,14 +329,15 @@ int pmi_server_connect(int rank, int application)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
-    struct client *client = &server.clients[rank];
-    *client = (struct client){.socket = ends[0], .rank = rank, .application = application};
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = client};
-    if (epoll_ctl(server.events, EPOLL_CTL_ADD, client->socket, &event) == 0)
+    if (pmi_server_adopt(rank, application, ends[0]))
         return ends[1];
-    close_client(client);
     close(ends[1]);
     return -1;
+}
+
+bool pmi_server_is_connected(int rank)
+{
+    return server.clients[rank].socket >= 0;
 }
 
 void pmi_server_serve(void)
@@ -252,12 +357,17 @@ void pmi_server_disconnect(int rank)
     while (client->socket >= 0 && serve_client(client))
         continue;
     close_client(client);
+    answer_requester(client, "the mpiexec for them could not be started");
+    client->is_running = false;
 }
 
 void pmi_server_rank_left(int rank)
 {
     if (server.clients[rank].is_initialised)
-        server.fail(rank, STATUS_FAILURE, "exited without calling MPI_Finalize");
+        server.on.fail(rank, STATUS_FAILURE, "exited without calling MPI_Finalize");
+    if (server.plan->is_spawned && server.clients[rank].runs == 0)
+        server.on.fail(rank, STATUS_FAILURE,
+                       "exited without calling MPI_Init, while its parents wait for it");
     if (server.absent_rank < 0)
         server.absent_rank = rank;
     check_barrier_can_end();

@@ -5,16 +5,27 @@
 #ifndef LAUNCHER_PMI_SERVER_H
 #define LAUNCHER_PMI_SERVER_H
 
-#include "libmpi/base/compiler.h"
+#include "launcher/plan.h"
 
 /* Called when a rank makes the job fail; `deed` completes the sentence "rank N ...". */
 typedef void pmi_failure_handler(int rank, int status, const char *deed);
 
+struct pmi_handlers {
+    pmi_failure_handler *fail;
+    /* Starts the mpiexec of a spawned job as `rank`. False, with errno set, on failure. */
+    bool (*spawn)(int rank, const char *request, size_t length);
+    void (*spawned_job_failed)(int status, const char *failure);
+};
+
 /* Returns a descriptor that is readable when pmi_server_serve has work, or -1 with errno set. */
-int pmi_server_start(int size, pmi_failure_handler *handler);
+int pmi_server_start(const struct plan *plan, struct pmi_handlers handlers);
 
 /* Returns the rank's end of a new connection, or -1 with errno set. */
 int pmi_server_connect(int rank, int application);
+
+/* The same for a rank that has a connection already. False, with errno set, on failure. */
+bool pmi_server_adopt(int rank, int application, int socket);
+bool pmi_server_is_connected(int rank);
 
 void pmi_server_serve(void);
 

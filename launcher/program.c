@@ -50,7 +50,18 @@ static char *try_path(const char *base, const char *folder, int folder_length, c
     return NULL;
 }
 
-int program_find(const struct plan *plan, struct program *program)
+static char *try_folders(const char *base, const char *folders, const char *name, int *problem)
+{
+    char *path = NULL;
+    while (*folders && !path) {
+        int length = (int)strcspn(folders, ":");
+        path = try_path(base, folders, length, name, problem);
+        folders += length + (folders[length] == ':');
+    }
+    return path;
+}
+
+int program_search(const struct plan *plan, struct program *program, const char *first_folders)
 {
     char own_folder[PATH_MAX];
     const char *here = getcwd(own_folder, sizeof own_folder) ? own_folder : ".";
@@ -62,18 +73,23 @@ int program_find(const struct plan *plan, struct program *program)
         folders = "/usr/local/bin:/usr/bin:/bin";
 
     int problem = ENOENT;
-    while (!strchr(name, '/') && *folders && !program->path) {
-        int length = (int)strcspn(folders, ":");
-        program->path = try_path(base, folders, length, name, &problem);
-        folders += length + (folders[length] == ':');
-    }
+    if (first_folders)
+        program->path = try_folders(base, first_folders, name, &problem);
+    if (!program->path && !strchr(name, '/'))
+        program->path = try_folders(base, folders, name, &problem);
     if (!program->path)
         program->path = try_path(base, "", 0, name, &problem);
     if (!program->path)
         program->path = try_path(here, "", 0, name, &problem);
-    if (program->path)
+    return program->path ? 0 : problem;
+}
+
+int program_find(const struct plan *plan, struct program *program)
+{
+    int problem = program_search(plan, program, NULL);
+    if (problem == 0)
         return 0;
-    say("cannot run '%s': %s", name, strerror(problem));
+    say("cannot run '%s': %s", program->arguments[0], strerror(problem));
     return problem == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 

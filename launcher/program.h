@@ -10,6 +10,9 @@
  */
 int program_find(const struct plan *plan, struct program *program);
 
+/* The same in silence, trying `first_folders` first unless that is NULL. Returns 0 or an errno. */
+int program_search(const struct plan *plan, struct program *program, const char *first_folders);
+
 struct place {
     int rank, local_rank, local_size;
     int pmi_socket;      /* -1 under an engine, whose variables then stay */

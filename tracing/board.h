@@ -322,6 +322,7 @@ struct board {
     int32_t thread_level;
     uint32_t subjects; /* enum trace_subject; 0 when not traced */
     uint32_t peer_capacity;
+    int32_t outside_peers; /* how many processes of other jobs have a number */
     _Atomic uint32_t phase;
     char stage[BOARD_NAME_SIZE]; /* what start-up is doing */
     int32_t abort_status;

@@ -4,7 +4,8 @@
 --   node-N.db            a host's heartbeat (table `heartbeat` only); N is one of its ranks
 -- All three have this schema, application_id and user_version (schema.h).
 --
--- Times are the writing host's monotonic clock, in nanoseconds. A peer is a world rank. A site is
+-- Times are the writing host's monotonic clock, in nanoseconds. A peer is a world rank, or from
+-- process.size upward a process of another job, numbered by this rank alone. A site is
 -- a row of `site` in the same log, and a peer_site is one in the peer's log. NULL means "none",
 -- "unknown", or for the peer and tag of a receive "any". A communicator's context is even; the
 -- messages inside its collectives have context + 1, and its number in their tag's low 24 bits.
@@ -13,6 +14,7 @@ CREATE TABLE process (              -- one row
     job TEXT NOT NULL,              -- the folder's name when it was written
     rank INTEGER NOT NULL,
     size INTEGER NOT NULL,
+    outside_peers INTEGER NOT NULL, -- processes of other jobs: they are the peers from `size` up
     host TEXT NOT NULL,
     node INTEGER NOT NULL,          -- the N of node-N.db; ranks of one node share a clock
     pid INTEGER NOT NULL,

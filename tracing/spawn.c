@@ -16,14 +16,14 @@
 #include "tracing/recorder_path.h"
 
 /* The installed tree may have been moved, and the library may have been loaded through a link. */
-static char *find_recorder(void)
+char *path_from_library(const char *relative)
 {
     Dl_info self;
     char library[PATH_MAX], *path;
-    if (!dladdr((void *)find_recorder, &self) || !realpath(self.dli_fname, library))
+    if (!dladdr((void *)path_from_library, &self) || !realpath(self.dli_fname, library))
         return NULL;
     *strrchr(library, '/') = '\0';
-    return asprintf(&path, "%s/%s", library, RECORDER_FROM_LIBRARY) < 0 ? NULL : path;
+    return asprintf(&path, "%s/%s", library, relative) < 0 ? NULL : path;
 }
 
 static char **environment_without_preloads(void)
@@ -76,7 +76,7 @@ static int run(char *const arguments[], int listener, pid_t *child)
 bool spawn_recorder(int listener, const char *folder, const struct trace_job *job, char *cause,
                     size_t cause_size)
 {
-    char *path = find_recorder();
+    char *path = path_from_library(RECORDER_FROM_LIBRARY);
     if (!path) {
         snprintf(cause, cause_size, "cannot find the recorder: %s", strerror(errno));
         return false;

@@ -7,6 +7,9 @@
 
 #include "tracing/trace.h"
 
+/* Of an installed file. The caller frees it; NULL, with errno set, on failure. */
+char *path_from_library(const char *relative);
+
 /* Starts a recorder on the listening socket; if that fails, says why in `cause`. */
 bool spawn_recorder(int listener, const char *folder, const struct trace_job *job, char *cause,
                     size_t cause_size);

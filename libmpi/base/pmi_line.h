@@ -15,6 +15,16 @@ enum { PMI_NAME_SIZE = 256, PMI_KEY_SIZE = 64, PMI_VALUE_SIZE = 1024, PMI_LINE_S
 #define PMI_TRUE_APPLICATION "MVDIAG_APPNUM"
 #define PMI_TRUE_MAPPING "MVDIAG_PROCESS_MAPPING"
 
+/* A variable that is 1 in a spawned job, and the key under which it finds its parents' port. */
+#define PMI_SPAWNED "PMI_SPAWNED"
+#define PMI_PARENT_PORT "PARENT_ROOT_PORT_NAME"
+
+/*
+ * Followed by a program's name, this has mpiexec take its own parent for the only rank of its job,
+ * and serve it on standard input.
+ */
+#define PMI_FOR_PARENT "--serve-parent"
+
 /* Each is false if the line lacks the field, or its value is too long, different or no number. */
 bool pmi_line_text(const char *line, const char *name, char *value, size_t size);
 bool pmi_line_has(const char *line, const char *name, const char *value);

@@ -90,6 +90,20 @@ int boot_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
     return method->get(rank, key, value);
 }
 
+const struct boot_method *boot_method(void)
+{
+    return method;
+}
+
+int boot_spawn(const struct boot_program *programs, int count, const char *port)
+{
+    if (!method->spawn)
+        return error_new(
+            ERR_SPAWN,
+            "a job started through PMIx cannot spawn; only mpiexec on one host, and Hydra, can");
+    return method->spawn(programs, count, port);
+}
+
 int boot_finish(void)
 {
     return method->finish();

@@ -13,6 +13,7 @@ struct boot {
     int local_rank, local_size; /* among the job's ranks on this host */
     char job[BOOT_JOB_SIZE];    /* the same on every rank and host, and fit for a file name */
     uint64_t launch;            /* likewise the same; tells this launch from others of that name */
+    char parent_port[BOOT_VALUE_SIZE]; /* empty unless the job was spawned */
 };
 
 extern INTERNAL struct boot boot;
@@ -32,6 +33,17 @@ int boot_put(const char *key, const char *value);
 /* Waits for every rank; what they have put can then be got. */
 int boot_fence(void);
 int boot_get(int rank, const char *key, char value[BOOT_VALUE_SIZE]);
+
+struct boot_program {
+    const char *command;
+    char *const *arguments; /* NULL, or ends with NULL */
+    int size;
+    char *folder;            /* absolute */
+    const char *path, *host; /* may be NULL */
+};
+
+/* Has the launcher start a job, which gets `port` as its parent_port. */
+int boot_spawn(const struct boot_program *programs, int count, const char *port);
 
 int boot_finish(void);
 

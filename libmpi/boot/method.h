@@ -4,6 +4,9 @@
 
 #include "libmpi/boot/boot.h"
 
+enum name_request { NAME_PUBLISH, NAME_UNPUBLISH, NAME_LOOK_UP };
+enum { NAME_SIZE = 3 * BOOT_VALUE_SIZE }; /* of a service or a port, encoded */
+
 struct boot_method {
     /* Whether this process was started in this way. Has no effect. */
     bool (*applies)(void);
@@ -15,8 +18,19 @@ struct boot_method {
     int (*finish)(void);
     /* Only tells the launcher, and returns. */
     void (*abort)(int status);
+
+    /* These two may be NULL. A look-up writes `port`. */
+    int (*spawn)(const struct boot_program *programs, int count, const char *port);
+    int (*name)(enum name_request request, const char *service, char port[NAME_SIZE],
+                bool *is_done);
 };
 
+/* The one that has started. */
+const struct boot_method *boot_method(void);
+
 extern INTERNAL const struct boot_method boot_pmi1, boot_pmix, boot_singleton;
+
+/* Has boot_pmi1 talk on this socket, for a job that has started in another way. */
+int pmi1_adopt(int socket);
 
 #endif

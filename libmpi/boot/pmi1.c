@@ -21,6 +21,7 @@
 #include "libmpi/boot/launchers.h"
 #include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
+#include "libmpi/boot/pmi1_spawn.h"
 
 static int launcher = -1;
 static char store_name[PMI_NAME_SIZE];
@@ -213,12 +214,30 @@ static bool pmi1_applies(void)
     return getenv("PMI_FD") || (getenv("PMI_PORT") && !launcher_started_an_ancestor());
 }
 
+/* A job that this rank may start by other means has no parents. */
+static int find_parents(void)
+{
+    const char *spawned = getenv(PMI_SPAWNED);
+    if (!spawned || strcmp(spawned, "1") != 0)
+        return 0;
+    unsetenv(PMI_SPAWNED);
+    TRY(ask("get_result", "cmd=get kvsname=%s key=" PMI_PARENT_PORT, store_name));
+    return require(succeeded() &&
+                   pmi_line_text(reply, "value", boot.parent_port, sizeof boot.parent_port));
+}
+
+int pmi1_adopt(int socket)
+{
+    launcher = socket;
+    TRY(ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"));
+    return require(succeeded());
+}
+
 static int pmi1_start(void)
 {
     const char *address = getenv("PMI_PORT");
     TRY(address && !getenv("PMI_FD") ? call_launcher(address) : take_inherited_socket());
-    TRY(ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"));
-    TRY(require(succeeded()));
+    TRY(pmi1_adopt(launcher));
     TRY(ask("my_kvsname", "cmd=get_my_kvsname"));
     TRY(require(succeeded() && pmi_line_text(reply, "kvsname", store_name, sizeof store_name) &&
                 store_name[0]));
@@ -231,6 +250,7 @@ static int pmi1_start(void)
     if (!succeeded() || !pmi_line_number(reply, "size", &boot.universe_size) ||
         boot.universe_size < 1)
         boot.universe_size = -1;
+    TRY(find_parents());
     return find_placement();
 }
 
@@ -252,6 +272,38 @@ static int pmi1_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
     TRY(ask("get_result", "cmd=get kvsname=%s key=%s-%d", store_name, key, rank));
     if (!succeeded() || !pmi_line_text(reply, "value", value, BOOT_VALUE_SIZE))
         return error_new(ERR_OTHER, "rank %d has not published '%s'", rank, key);
+    return 0;
+}
+
+static int pmi1_spawn(const struct boot_program *programs, int count, const char *port)
+{
+    if (is_slurm())
+        return error_new(ERR_SPAWN, "a job that srun has started cannot spawn; only mpiexec "
+                                    "on one host, and Hydra, can");
+    char *request;
+    TRY(pmi1_spawn_request(programs, count, port, &request));
+    int error = send_all(request, strlen(request));
+    free(request);
+    TRY(error);
+    TRY(receive_line(sizeof reply));
+    if (pmi_line_has(reply, "cmd", "spawn_result") && succeeded())
+        return 0;
+    const char *reason = strstr(reply, " msg=");
+    return error_new(ERR_SPAWN, "the launcher cannot start the processes: %s",
+                     reason ? reason + strlen(" msg=") : reply);
+}
+
+static int pmi1_name(enum name_request request, const char *service, char port[NAME_SIZE],
+                     bool *is_done)
+{
+    if (request == NAME_PUBLISH)
+        TRY(ask("publish_result", "cmd=publish_name service=%s port=%s", service, port));
+    else if (request == NAME_UNPUBLISH)
+        TRY(ask("unpublish_result", "cmd=unpublish_name service=%s", service));
+    else
+        TRY(ask("lookup_result", "cmd=lookup_name service=%s", service));
+    *is_done =
+        succeeded() && (request != NAME_LOOK_UP || pmi_line_text(reply, "port", port, NAME_SIZE));
     return 0;
 }
 
@@ -279,4 +331,6 @@ const struct boot_method boot_pmi1 = {
     .get = pmi1_get,
     .finish = pmi1_finish,
     .abort = pmi1_abort,
+    .spawn = pmi1_spawn,
+    .name = pmi1_name,
 };

@@ -8,6 +8,7 @@
 #include "libmpi/boot/launchers.h"
 #include "libmpi/boot/mapping.h"
 #include "libmpi/boot/method.h"
+#include "libmpi/boot/own_launcher.h"
 
 /* The newest first, so that a later put hides an earlier one. */
 static struct entry {
@@ -15,6 +16,8 @@ static struct entry {
     char value[BOOT_VALUE_SIZE];
     char key[];
 } * entries;
+
+static bool has_launcher; /* of its own making */
 
 static bool singleton_applies(void)
 {
@@ -58,6 +61,29 @@ static int singleton_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
     return error_new(ERR_OTHER, "rank %d has not published '%s'", rank, key);
 }
 
+static int find_launcher(int class)
+{
+    if (has_launcher)
+        return 0;
+    int socket;
+    TRY(own_launcher_start(class, &socket));
+    has_launcher = true;
+    return pmi1_adopt(socket);
+}
+
+static int singleton_spawn(const struct boot_program *programs, int count, const char *port)
+{
+    TRY(find_launcher(ERR_SPAWN));
+    return boot_pmi1.spawn(programs, count, port);
+}
+
+static int singleton_name(enum name_request request, const char *service, char port[NAME_SIZE],
+                          bool *is_done)
+{
+    TRY(find_launcher(request == NAME_LOOK_UP ? ERR_NAME : ERR_SERVICE));
+    return boot_pmi1.name(request, service, port, is_done);
+}
+
 static int singleton_finish(void)
 {
     while (entries) {
@@ -65,12 +91,13 @@ static int singleton_finish(void)
         entries = entry->next;
         free(entry);
     }
-    return 0;
+    return has_launcher ? boot_pmi1.finish() : 0;
 }
 
 static void singleton_abort(int status)
 {
-    (void)status;
+    if (has_launcher)
+        boot_pmi1.abort(status);
 }
 
 const struct boot_method boot_singleton = {
@@ -81,4 +108,6 @@ const struct boot_method boot_singleton = {
     .get = singleton_get,
     .finish = singleton_finish,
     .abort = singleton_abort,
+    .spawn = singleton_spawn,
+    .name = singleton_name,
 };

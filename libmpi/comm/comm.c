@@ -6,6 +6,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/comm/parting.h"
 #include "libmpi/comm/session.h"
 #include "libmpi/comm/topology.h"
 #include "libmpi/msg/buffered.h"
@@ -115,7 +116,9 @@ static int make(struct comm *parent, struct group *group, struct group *remote, 
 
 int comm_new(struct comm *parent, struct group *group, uint64_t context, struct comm **result)
 {
-    return make(parent, group, NULL, context, result);
+    TRY(make(parent, group, NULL, context, result));
+    parting_bind(*result);
+    return 0;
 }
 
 int comm_new_inter(struct comm *parent, struct group *group, struct group *remote, uint64_t context,
@@ -124,11 +127,13 @@ int comm_new_inter(struct comm *parent, struct group *group, struct group *remot
     struct comm *local;
     TRY(make(parent, group, NULL, channel_local_context(context), &local));
     int error = make(parent, group, remote, context, result);
-    if (error)
+    if (error) {
         object_release(&local->channel.object);
-    else
-        (*result)->channel.local_channel = &local->channel;
-    return error;
+        return error;
+    }
+    (*result)->channel.local_channel = &local->channel;
+    parting_bind(*result);
+    return 0;
 }
 
 int comm_new_like(struct comm *parent, uint64_t context, struct comm **result)

@@ -18,6 +18,7 @@ struct comm {
     struct topology *topology;  /* held; may be NULL */
     struct attributes attributes;
     unsigned assertions; /* the mpi_assert_ hints that are true, a bit each */
+    bool is_bound;       /* its members of other jobs count it among their bonds */
     char name[COMM_NAME_SIZE];
 };
 

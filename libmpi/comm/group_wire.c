@@ -1,24 +1,42 @@
-/* An encoded group is its members' world ranks. */
+/* An encoded group is its members' identities. */
 #include "libmpi/comm/group_wire.h"
 
 #include <stdlib.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/msg/peer.h"
 
 int group_encode(const struct group *group, void **bytes, int64_t *size)
 {
-    int *peers = calloc((size_t)group->map.size + 1, sizeof *peers);
-    if (!peers)
+    struct identity *members = calloc((size_t)group->map.size + 1, sizeof *members);
+    if (!members)
         return error_no_memory("sending a group");
     for (int rank = 0; rank < group->map.size; rank++)
-        peers[rank] = rank_map_peer(&group->map, rank);
-    *bytes = peers;
-    *size = group->map.size * (int64_t)sizeof *peers;
+        members[rank] = identity_of(rank_map_peer(&group->map, rank));
+    *bytes = members;
+    *size = group->map.size * (int64_t)sizeof *members;
     return 0;
 }
 
 int group_decode(const void *bytes, int64_t size, struct group **result)
 {
-    struct rank_map map = {.size = (int)(size / (int64_t)sizeof(int)), .table = bytes};
-    return group_from_map(&map, result);
+    const struct identity *members = bytes;
+    int count = (int)(size / (int64_t)sizeof *members), error = 0;
+    int *numbers = calloc((size_t)count + 1, sizeof *numbers);
+    if (!numbers)
+        return error_no_memory("the remote group");
+    for (int rank = 0; rank < count && !error; rank++)
+        error = peers_admit(members[rank], &numbers[rank]);
+    if (!error)
+        error = group_from_map(&(struct rank_map){.size = count, .table = numbers}, result);
+    free(numbers);
+    return error;
+}
+
+bool group_has_outsiders(const struct rank_map *map)
+{
+    for (int rank = 0; outsider_count > 0 && rank < map->size; rank++)
+        if (is_outsider(rank_map_peer(map, rank)))
+            return true;
+    return false;
 }

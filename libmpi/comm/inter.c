@@ -6,6 +6,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/group_wire.h"
+#include "libmpi/comm/meeting.h"
 #include "libmpi/comm/parley.h"
 
 struct proposal {
@@ -51,7 +52,10 @@ static int meet(struct channel *local, int leader, struct partner other_leader, 
     if (!error)
         error = group_decode(bytes, theirs.detail, remote);
     free(bytes);
-    return error;
+    if (error || !(group_has_outsiders(&local->local) || group_has_outsiders(&(*remote)->map)))
+        return error;
+    object_release(&(*remote)->object);
+    return meeting_hold_by_parley(local, leader, other_leader, context, remote);
 }
 
 static int check_disjoint(struct group *local, const struct group *remote)

@@ -7,6 +7,7 @@
 #include "libmpi/boot/boot.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/create.h"
+#include "libmpi/comm/group_wire.h"
 #include "libmpi/comm/hardware.h"
 #include "libmpi/comm/process_set.h"
 
@@ -25,9 +26,22 @@ static int narrow_to(struct comm **comm, int color)
     return error;
 }
 
+/* Jobs share no memory, and number their hosts apart. Within the parent's group, ranks do not. */
+static int host_color(const struct comm *parent)
+{
+    const struct rank_map *map = &parent->group->map;
+    bool spans_jobs = group_has_outsiders(map);
+    for (int rank = 0; spans_jobs && rank < map->size; rank++) {
+        int peer = rank_map_peer(map, rank);
+        if (peer < boot.size && boot_local_rank_of(peer) >= 0)
+            return rank;
+    }
+    return boot_rank_of_local(0);
+}
+
 static int split_by_host(struct comm *parent, enum way way, int key, struct comm **result)
 {
-    return comm_split(parent, boot_rank_of_local(0) * WAYS + (int)way, key, result);
+    return comm_split(parent, host_color(parent) * WAYS + (int)way, key, result);
 }
 
 static int split_by_part(struct comm *parent, int kind, int key, struct comm **result)

@@ -3,6 +3,8 @@
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/msg/match.h"
+#include "libmpi/net/net.h"
+#include "libmpi/net/outsiders.h"
 
 /*
  * A context is a count, the rank that made it, whether it is a local channel's, and the lane. It
@@ -10,9 +12,23 @@
  */
 enum { RANK_BITS = 24 };
 
+/*
+ * Ranks repeat between jobs, and a whole identity does not fit. So a process that may meet others
+ * counts from a point among 2^59 that its identity picks. Being higher, such a context also wins
+ * over one from a leader that has yet to hear of other jobs.
+ */
+static uint64_t context_between_jobs(uint64_t count)
+{
+    struct identity own = identity_of(boot.rank);
+    uint64_t start = (own.job + (uint64_t)own.rank) * UINT64_C(0x9e3779b97f4a7c15) >> 5;
+    return CONTEXT_FAREWELL | (start + count) * 2 * LANE_COUNT % CONTEXT_FAREWELL;
+}
+
 uint64_t channel_new_context(void)
 {
     static uint64_t made;
+    if (net_is_open_to_outsiders)
+        return context_between_jobs(++made);
     return (++made << RANK_BITS | (uint64_t)boot.rank) * 2 * LANE_COUNT;
 }
 

@@ -45,6 +45,39 @@ void engine_settle(void)
     progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_FOR_ALL});
 }
 
+struct channel_wait {
+    struct wait wait;
+    const struct channel *channel;
+};
+
+static struct request *first_open(struct wait *wait)
+{
+    list_for_each (link, &open_transfers) {
+        struct request *request = &container_of(link, struct transfer, link)->request;
+        if (request->channel == container_of(wait, struct channel_wait, wait)->channel)
+            return request;
+    }
+    return NULL;
+}
+
+static bool is_channel_settled(struct wait *wait)
+{
+    return !first_open(wait);
+}
+
+static void describe_first_open(struct wait *wait, struct board_operation place)
+{
+    struct request *request = first_open(wait);
+    if (request)
+        transfer_describe(request, place);
+}
+
+void engine_settle_channel(struct channel *channel)
+{
+    struct channel_wait wait = {{is_channel_settled, describe_first_open, WAIT_FOR_ALL}, channel};
+    progress_wait(&wait.wait);
+}
+
 static bool is_flushed(struct wait *wait)
 {
     (void)wait;

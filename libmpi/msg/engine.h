@@ -8,6 +8,9 @@ int engine_start(bool crowded);
 
 /* Waits until every message has left the backlog, and every matched one has been moved. */
 void engine_settle(void);
+/* Waits until the channel's sends, and those of its receives that have matched, are complete. */
+struct channel;
+void engine_settle_channel(struct channel *channel);
 
 /* Waits until the networks need nothing more from this rank to deliver what it has sent. */
 void engine_flush(void);

@@ -18,15 +18,30 @@ int peers_start(void)
 
 void peers_stop(void)
 {
-    for (int number = 0; number < boot.size; number++)
+    for (int number = 0; number < boot.size + outsider_count; number++)
         free(peers[number]);
     free(peers);
     peers = NULL;
 }
 
+int peers_admit(struct identity identity, int *number)
+{
+    *number = identity_find(identity);
+    if (*number >= 0)
+        return 0;
+    size_t count = (size_t)boot.size + (size_t)outsider_count;
+    struct peer **grown = reallocarray(peers, count + 1, sizeof *peers);
+    if (!grown)
+        return error_no_memory("the table of peers");
+    peers = grown;
+    peers[count] = NULL;
+    return outsiders_add(identity, number);
+}
+
 struct peer *peer_meet(int number)
 {
-    struct peer *peer = calloc(1, sizeof *peer);
+    bool is_on_board = (uint32_t)number < board->peer_capacity;
+    struct peer *peer = calloc(1, sizeof *peer + (is_on_board ? 0 : sizeof *peer->own_ledger));
     if (!peer)
         error_fatal("out of memory for talking to rank %d", number);
     peer->number = number;
@@ -40,7 +55,7 @@ struct peer *peer_meet(int number)
     list_init(&peer->throttled_link);
 
     trace_activity();
-    peer->ledger = trace_add_peer(number, peer->transport->kind);
+    peer->ledger = is_on_board ? trace_add_peer(number, peer->transport->kind) : peer->own_ledger;
     if (peer->transport->adopt)
         peer->transport->adopt(number, peer->ledger);
     trace_state(SUBJECT_QP, (struct board_event){.kind = EVENT_CONNECTION,

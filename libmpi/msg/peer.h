@@ -3,6 +3,7 @@
 #define MSG_PEER_H
 
 #include "libmpi/base/list.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/net/transport.h"
 
 struct peer {
@@ -23,12 +24,17 @@ struct peer {
     struct arrival *filling_arrival;
 
     struct list throttled_link; /* while we throttle it */
+
+    struct board_peer own_ledger[]; /* for an outsider that the board has no room for */
 };
 
 extern INTERNAL struct peer **peers; /* by number; NULL until first contact */
 
 int peers_start(void);
 void peers_stop(void);
+
+/* The number of a process of any job, which is given one if it has none. */
+int peers_admit(struct identity identity, int *number);
 
 COLD struct peer *peer_meet(int number);
 

@@ -6,9 +6,12 @@
 #include "libmpi/boot/boot.h"
 #include "libmpi/net/fault.h"
 #include "libmpi/net/networks.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/net/self.h"
 #include "libmpi/net/shm/bell.h"
 #include "libmpi/net/shm/shm.h"
+#include "libmpi/net/tcp/card.h"
+#include "libmpi/net/tcp/tcp.h"
 
 /* Polling a network is dear, so while local packets keep coming it gets one turn in this many. */
 enum { NETWORK_TURN = 16 };
@@ -19,6 +22,7 @@ static size_t transport_count = 2;
 
 void (*net_deliver)(int peer, const void *header, const void *data, size_t size);
 int net_sleepers;
+bool net_is_open_to_outsiders;
 
 bool net_is_needed(void)
 {
@@ -44,12 +48,33 @@ int net_start(void)
     return network_count ? bell_open_socket() : 0;
 }
 
+int net_open_to_outsiders(bool far)
+{
+    if (net_is_open_to_outsiders)
+        return 0;
+    TRY(bell_open_socket());
+    if (tcp_transport.descriptor() < 0) {
+        TRY(tcp_open_late());
+        transports[transport_count++] = networks[network_count++] = &tcp_transport;
+    }
+    TRY(tcp_face_outsiders(far));
+    net_is_open_to_outsiders = true;
+    net_wake(); /* a thread that sleeps already does not watch the new network */
+    return 0;
+}
+
+void net_write_card(char *text)
+{
+    card_write(&own_card, text);
+}
+
 void net_stop(void)
 {
     for (size_t i = transport_count; i-- > 0;)
         transports[i]->stop();
     transport_count -= network_count;
     network_count = 0;
+    outsiders_stop();
     bell_close_socket();
     fault_stop();
 }
@@ -64,6 +89,8 @@ bool net_is_flushed(void)
 
 const struct transport *net_choose(int peer, struct link_terms *terms)
 {
+    if (is_outsider(peer))
+        return tcp_transport.reaches(peer, terms) ? &tcp_transport : NULL;
     for (size_t i = 0; i < transport_count; i++)
         if (transports[i]->reaches(peer, terms))
             return transports[i];

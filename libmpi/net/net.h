@@ -13,6 +13,15 @@ void net_stop(void);
 bool net_is_needed(void);
 bool net_is_flushed(void);
 
+/*
+ * Makes this process reachable from other jobs, opening TCP if need be. It listens to other hosts
+ * only if its job spans hosts, MV2_TCP_INTERFACE is set, or they are `far`.
+ */
+int net_open_to_outsiders(bool far);
+extern INTERNAL bool net_is_open_to_outsiders;
+/* Then: what they need to reach it. */
+void net_write_card(char *text);
+
 /* The best transport to the peer; NULL if there is none. */
 const struct transport *net_choose(int peer, struct link_terms *terms);
 

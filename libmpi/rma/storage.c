@@ -12,6 +12,7 @@
 #include "libmpi/base/local_socket.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/rma/hints.h"
 
 enum { SOCKET_NAME_SIZE = 64 };
@@ -27,7 +28,7 @@ int storage_prepare(enum window_flavor flavor, const struct info *info, struct o
 {
     bool is_packed = flavor == FLAVOR_SHARED && !hints_is_true(info, "alloc_shared_noncontig");
     offer->alignment = is_packed ? 1 : max64(hints_alignment(info), CACHE_LINE);
-    offer->launch = boot.launch;
+    offer->launch = identity_of(boot.rank).job;
     offer->host = -1;
     bool can_align = offer->alignment <= sysconf(_SC_PAGESIZE);
     if (flavor != FLAVOR_SHARED &&

@@ -10,6 +10,9 @@
 #include "libmpi/boot/boot.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
+#include "libmpi/comm/parting.h"
+#include "libmpi/comm/port.h"
+#include "libmpi/comm/spawn.h"
 #include "libmpi/msg/engine.h"
 #include "libmpi/msg/stall.h"
 #include "libmpi/rma/helper_thread.h"
@@ -33,9 +36,11 @@ static void abort_for(const char *reason)
 
 static int connect_to_others(void)
 {
-    bool crowded;
+    /* A spawned job does not know which processors its parents and their other children have. */
+    bool crowded = boot.parent_port[0];
     trace_stage("binding to processors");
-    TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
+    if (!crowded)
+        TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
     trace_stage("opening transports");
     TRY(net_announce());
 
@@ -47,7 +52,10 @@ static int connect_to_others(void)
     trace_stage("joining this host's shared memory");
     TRY(net_start());
     TRY(engine_start(crowded));
-    return comm_start();
+    TRY(comm_start());
+    if (boot.parent_port[0])
+        trace_stage("connecting to the parent job");
+    return spawn_find_parents();
 }
 
 static int start(enum thread_level level, const char *call, void *return_address)
@@ -123,6 +131,7 @@ static int stop(void)
 {
     helper_thread_stop();
     trace_phase(PHASE_FINALIZING);
+    ports_close_all();
 
     /*
      * After the first barrier every message has left its sender. Some may only now meet a receive
@@ -130,14 +139,14 @@ static int stop(void)
      */
     for (int round = 0; round < 2; round++) {
         engine_settle();
+        TRY(parting_take_leave(round));
         TRY(coll_final_barrier(&comm_world->channel));
     }
 
+    engine_flush();
     /* A link that is closed while its other end still polls would look like a failure there. */
-    if (net_is_needed()) {
-        engine_flush();
+    if (net_is_needed())
         TRY(boot_fence());
-    }
 
     net_is_drained();
     stall_final_snapshot();

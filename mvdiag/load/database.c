@@ -123,9 +123,13 @@ static int64_t read_number(struct database *database, const struct column *colum
         return value;
     if (type == SQLITE_NULL || value < 0)
         return NONE;
-    if (type == SQLITE_INTEGER &&
-        value < (column->type == COLUMN_PEER ? database->job_size : NUMBER_MAX))
+    bool is_peer = column->type == COLUMN_PEER || column->type == COLUMN_ANY_PEER;
+    if (type == SQLITE_INTEGER && value < (is_peer ? database->job_size : NUMBER_MAX))
         return value;
+    if (type == SQLITE_INTEGER && is_peer && database->has_outsiders && value <= INT32_MAX) {
+        database->row_has_outsider |= column->type == COLUMN_PEER;
+        return value;
+    }
     fail(database, text("is damaged (an impossible value in the column %s)", column->name));
     return NONE;
 }
@@ -177,7 +181,10 @@ void *database_rows(struct database *database, const struct table *table, const 
     int result;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
         items = vector_make_room(items, *count, table->row_size);
-        read_row(database, table, statement, (char *)items + (*count)++ * table->row_size);
+        char *row = (char *)items + *count * table->row_size;
+        database->row_has_outsider = false;
+        read_row(database, table, statement, row);
+        *count += !database->row_has_outsider;
     }
     if (result != SQLITE_DONE)
         fail_as_sqlite_says(database);

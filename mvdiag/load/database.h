@@ -6,18 +6,21 @@
 
 struct database {
     struct sqlite3 *handle;
-    int64_t job_size;    /* peers must be below it */
+    int64_t job_size;   /* peers must be below it */
+    bool has_outsiders; /* or are of another job: such a row is left out, but see COLUMN_ANY_PEER */
+    bool row_has_outsider;
     const char *problem; /* the first failure, to follow the file's name; later reads do nothing */
     bool too_new;
 };
 
 enum column_type {
-    COLUMN_NUMBER, /* int64_t; NULL and negative values become NONE */
-    COLUMN_PEER,   /* the same, and below job_size */
-    COLUMN_RAW,    /* int64_t of any value; NULL becomes 0 */
-    COLUMN_TEXT,   /* const char *, made safe */
-    COLUMN_NAME,   /* the same, and never NULL */
-    COLUMN_WORD,   /* an enum: the index in `words`, or 0 */
+    COLUMN_NUMBER,   /* int64_t; NULL and negative values become NONE */
+    COLUMN_PEER,     /* the same, and below job_size */
+    COLUMN_ANY_PEER, /* the same, but the row of an outsider stays, for outsiders_remove */
+    COLUMN_RAW,      /* int64_t of any value; NULL becomes 0 */
+    COLUMN_TEXT,     /* const char *, made safe */
+    COLUMN_NAME,     /* the same, and never NULL */
+    COLUMN_WORD,     /* an enum: the index in `words`, or 0 */
 };
 
 struct column {

@@ -4,6 +4,7 @@
 
 #include "mvdiag/load/folder.h"
 #include "mvdiag/load/liveness.h"
+#include "mvdiag/load/outsiders.h"
 #include "mvdiag/load/rank_log.h"
 #include "mvdiag/load/tables.h"
 #include "tracing/schema.h"
@@ -165,6 +166,7 @@ const char *load_job(const char *folder, struct job *job)
         if (!ranks_contain(&loader.listing.ranks, number))
             tally_add(&loader.rejected, "is missing", number);
     name_rejected_logs(&loader);
+    outsiders_mention(job);
     job->state = liveness_of(job);
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "mvdiag/load/outsiders.h"
 #include "mvdiag/load/tables.h"
 #include "tracing/schema.h"
 
@@ -21,6 +22,7 @@ struct rank *rank_log_read_process(struct database *database)
         return NULL;
     }
     database->job_size = rank->size;
+    database->has_outsiders = rank->outside_peers > 0;
     rank->known_at = rank->observed_at;
     return rank;
 }
@@ -67,6 +69,7 @@ struct rank *rank_log_read(struct database *database)
     database_read(database, &member_table, NULL, rank->members);
     database_read(database, &pool_table, NULL, rank->pools);
     database_read(database, &incident_table, NULL, rank->incidents);
+    outsiders_remove(rank);
     if (!database->problem && !(ledger_is_sound(rank) && members_are_sound(rank)))
         database->problem = "is damaged (it has an impossible range of peers)";
     return database->problem ? NULL : rank;

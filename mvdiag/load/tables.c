@@ -6,6 +6,7 @@
 #define COLUMN(how, row, field) .name = #field, .type = (how), .offset = offsetof(struct row, field)
 #define NUMBER(row, field) COLUMN(COLUMN_NUMBER, row, field)
 #define PEER(row, field) COLUMN(COLUMN_PEER, row, field)
+#define ANY_PEER(row, field) COLUMN(COLUMN_ANY_PEER, row, field)
 #define RAW(row, field) COLUMN(COLUMN_RAW, row, field)
 #define TEXT(row, field) COLUMN(COLUMN_TEXT, row, field)
 #define NAME(row, field) COLUMN(COLUMN_NAME, row, field)
@@ -26,6 +27,7 @@ static const struct column process_columns[] = {
     {NAME(rank, job)},
     {NUMBER(rank, rank)},
     {NUMBER(rank, size)},
+    {NUMBER(rank, outside_peers)},
     {NAME(rank, host)},
     {NUMBER(rank, node)},
     {NUMBER(rank, pid)},
@@ -126,7 +128,7 @@ static const struct column operation_columns[] = {
     {NUMBER(operation, wait_group)},
     {NUMBER(operation, site)},
     {NUMBER(operation, peer_site)},
-    {PEER(operation, peer)},
+    {ANY_PEER(operation, peer)},
     {NUMBER(operation, tag)},
     {RAW(operation, context)},
     {NUMBER(operation, size)},
@@ -139,8 +141,8 @@ const struct table operation_table = {"operation ORDER BY id", sizeof(struct ope
 
 static const struct column ledger_columns[] = {
     {WORD(ledger, transport, transport_names)},
-    {PEER(ledger, first_peer)},
-    {PEER(ledger, last_peer)},
+    {ANY_PEER(ledger, first_peer)},
+    {ANY_PEER(ledger, last_peer)},
     {NUMBER(ledger, posted)},
     {NUMBER(ledger, sent)},
     {NUMBER(ledger, control_sent)},
@@ -226,7 +228,7 @@ const struct table communicator_table = {"communicator ORDER BY context",
                                          sizeof(struct communicator), communicator_columns};
 
 static const struct column member_columns[] = {
-    {RAW(member, context)}, {NUMBER(member, remote)}, {PEER(member, first_peer)},
+    {RAW(member, context)}, {NUMBER(member, remote)}, {ANY_PEER(member, first_peer)},
     {RAW(member, stride)},  {NUMBER(member, count)},  {0},
 };
 const struct table member_table = {"member ORDER BY context, remote, first_rank",

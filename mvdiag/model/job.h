@@ -156,6 +156,8 @@ struct rank {
     int64_t generation, observed_at, unchanged_since, confirmed, snapshot_current;
     int64_t drained_at; /* the later of the log's and its heartbeat's */
     int64_t operations_omitted, links_complete, events_overwritten;
+    int64_t outside_peers;
+    bool awaits_outsider; /* see load/outsiders.h */
 
     VECTOR(struct site) sites; /* by id */
     VECTOR(struct thread) threads;

@@ -90,10 +90,10 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
     const struct process *process = &rank->process;
     const struct node *node = rank->node;
     INSERT(database, "process", text(node->folder.name), integer(rank->board.rank),
-           integer(rank->board.world_size), text(node->host.nodename), integer(node->number),
-           integer(process->pid), text(process->program), text(PACKAGE_VERSION),
-           WORD(thread_levels, copy->thread_level), WORD(phases, copy->phase),
-           unless_empty(copy->stage), integer(process->alive),
+           integer(rank->board.world_size), integer(copy->outside_peers), text(node->host.nodename),
+           integer(node->number), integer(process->pid), text(process->program),
+           text(PACKAGE_VERSION), WORD(thread_levels, copy->thread_level),
+           WORD(phases, copy->phase), unless_empty(copy->stage), integer(process->alive),
            integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
            unless_zero(copy->fatal_signal), unless_zero(copy->fatal_thread),
            unless_zero(process->resident_bytes), integer(clock_read(CLOCK_REALTIME) - clock_now()),

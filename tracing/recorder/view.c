@@ -170,6 +170,7 @@ static void copy_sites(struct board *copy, const struct board *live)
 {
     uint32_t count = count_within(&live->site_count, BOARD_SITES);
     copy->site_count = count;
+    copy->outside_peers = live->outside_peers; /* again, now that all that names them is copied */
     for (uint32_t index = 0; index < count; index++) {
         copy->sites[index] = live->sites[index];
         END_TEXT(copy->sites[index].call);

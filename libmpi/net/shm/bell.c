@@ -19,6 +19,8 @@ static struct mailbox *own_mailbox(void)
 
 int bell_open_socket(void)
 {
+    if (bell_socket >= 0)
+        return 0;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t size = sizeof address;
     bell_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -50,6 +52,9 @@ void bell_wake_sleepers(struct mailbox *mailbox)
     uint32_t asleep = atomic_exchange(&mailbox->asleep, 0);
     if (asleep & ASLEEP_ON_FUTEX)
         futex_wake(&mailbox->bell);
+    /* A rank that has met another job has a network, though this one may have none. */
+    if (asleep & ASLEEP_ON_SOCKET)
+        (void)bell_open_socket();
     /* Unread datagrams count against their sender, so waking hundreds takes a second socket. */
     if ((asleep & ASLEEP_ON_SOCKET) && !send_datagram(bell_socket, mailbox) && errno == EAGAIN) {
         int spare = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -6,7 +6,7 @@
 
 #include "libmpi/net/shm/segment.h"
 
-/* For a job that uses a network: makes the socket that bell_poll sleeps on. */
+/* For a job that uses a network: makes the socket that bell_poll sleeps on, if it is not there. */
 int bell_open_socket(void);
 void bell_close_socket(void);
 

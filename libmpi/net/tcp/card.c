@@ -9,6 +9,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/net/outsiders.h"
 
 #define KEY "tcp"
 #define NO_CARD "none"
@@ -36,14 +37,18 @@ static int find_place(void)
     return 0;
 }
 
-int card_prepare(void)
+int card_make_secret(char secret[SECRET_LENGTH + 1])
 {
     uint64_t random[2];
     if (getentropy(random, sizeof random) < 0)
         return error_new(ERR_OTHER, "cannot make a secret for TCP: %s", strerror(errno));
-    snprintf(own_card.secret, sizeof own_card.secret, "%016" PRIx64 "%016" PRIx64, random[0],
-             random[1]);
+    snprintf(secret, SECRET_LENGTH + 1, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    return 0;
+}
 
+int card_prepare(void)
+{
+    TRY(card_make_secret(own_card.secret));
     int64_t eager_limit = settings.iba_eager_threshold;
     /* Only the sender can put data into a stream, so a read would be a write asked for twice. */
     own_card.terms = (struct link_terms){
@@ -52,15 +57,21 @@ int card_prepare(void)
     return find_place();
 }
 
+void card_write(const struct card *card, char *text)
+{
+    char loopback[INET6_ADDRSTRLEN], outward[INET6_ADDRSTRLEN];
+    snprintf(text, BOOT_VALUE_SIZE, "%s,%s,%s,%u,%s,%u,%u,%u,%u", card->secret, card->place,
+             address_host(&card->loopback, loopback), address_port(&card->loopback),
+             address_host(&card->outward, outward), address_port(&card->outward),
+             (unsigned)card->terms.packet_size, (unsigned)card->terms.eager_limit,
+             card->terms.protocol);
+}
+
 int card_publish(const struct card *card)
 {
-    char text[BOOT_VALUE_SIZE] = NO_CARD, loopback[INET6_ADDRSTRLEN], outward[INET6_ADDRSTRLEN];
+    char text[BOOT_VALUE_SIZE] = NO_CARD;
     if (card)
-        snprintf(text, sizeof text, "%s,%s,%s,%u,%s,%u,%u,%u,%u", card->secret, card->place,
-                 address_host(&card->loopback, loopback), address_port(&card->loopback),
-                 address_host(&card->outward, outward), address_port(&card->outward),
-                 (unsigned)card->terms.packet_size, (unsigned)card->terms.eager_limit,
-                 card->terms.protocol);
+        card_write(card, text);
     return boot_put(KEY, text);
 }
 
@@ -95,6 +106,8 @@ static bool parse(char *text, struct card *card)
 bool card_fetch(int rank, struct card *card)
 {
     char text[BOOT_VALUE_SIZE];
+    if (is_outsider(rank))
+        return parse(memcpy(text, outsider_of(rank)->card, sizeof text), card);
     int error = boot_get(rank, KEY, text);
     if (error)
         error_fatal("rank %d has given no TCP address; is MV2_USE_SHARED_MEM the same on all "
@@ -124,8 +137,13 @@ struct link_terms card_agree(const struct card *card)
 
 bool card_admits(const char secret[SECRET_LENGTH])
 {
+    return card_secrets_match(secret, own_card.secret, SECRET_LENGTH);
+}
+
+bool card_secrets_match(const char *first, const char *second, size_t length)
+{
     volatile unsigned char difference = 0;
-    for (size_t i = 0; i < SECRET_LENGTH; i++)
-        difference |= (unsigned char)(secret[i] ^ own_card.secret[i]);
+    for (size_t i = 0; i < length; i++)
+        difference |= (unsigned char)(first[i] ^ second[i]);
     return difference == 0;
 }

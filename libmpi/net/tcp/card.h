@@ -19,9 +19,12 @@ extern INTERNAL struct card own_card;
 
 /* Fills in all of this rank's card but the addresses. */
 int card_prepare(void);
+int card_make_secret(char secret[SECRET_LENGTH + 1]);
+/* The text takes up to BOOT_VALUE_SIZE bytes. */
+void card_write(const struct card *card, char *text);
 /* NULL says that this rank has no TCP. */
 int card_publish(const struct card *card);
-/* False if that rank has no TCP. */
+/* False if that peer has no TCP, or is an outsider that has not been introduced. */
 bool card_fetch(int rank, struct card *card);
 
 /* Whether its owner shares this rank's loopback. */
@@ -30,5 +33,6 @@ bool card_is_near(const struct card *card);
 struct link_terms card_agree(const struct card *card);
 /* Whether this is the rank's own secret. The time taken does not tell how nearly. */
 bool card_admits(const char secret[SECRET_LENGTH]);
+bool card_secrets_match(const char *first, const char *second, size_t length);
 
 #endif

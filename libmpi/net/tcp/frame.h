@@ -4,7 +4,8 @@
 
 #include "libmpi/net/transport.h"
 
-enum { SECRET_LENGTH = 32 }; /* hexadecimal digits */
+enum { SECRET_LENGTH = 32 };       /* hexadecimal digits */
+enum { VISIT_SECRET_LENGTH = 24 }; /* as many of them as leave room for the job */
 
 enum frame_kind {
     FRAME_HELLO = 0x6d767431, /* the dialler's first; the value changes with this format */
@@ -13,6 +14,7 @@ enum frame_kind {
     FRAME_WRITE,              /* `write.size` bytes follow, for exposed memory */
     FRAME_MERGE,              /* both have dialled: move over to this connection */
     FRAME_MOVED,              /* the answer, and the last on its connection */
+    FRAME_VISIT,              /* a hello from another job */
 };
 
 struct frame {
@@ -24,6 +26,10 @@ struct frame {
     union {
         char header[PACKET_HEADER_SIZE];
         char secret[SECRET_LENGTH]; /* in a hello or a welcome: from the card of its reader */
+        struct {
+            char secret[VISIT_SECRET_LENGTH];
+            uint64_t job;
+        } visit;
         struct {
             struct remote_memory to;
             uint64_t size;

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 #include "libmpi/base/error.h"
-#include "libmpi/boot/boot.h"
 #include "libmpi/net/tcp/exposure.h"
 #include "libmpi/net/tcp/output.h"
 #include "libmpi/net/tcp/sockets.h"
@@ -79,12 +78,12 @@ static bool obey(struct tcp_link *link, const struct frame *frame, bool is_last_
         link->landing_key = frame->write.to.key;
         return true;
     case FRAME_MERGE:
-        if (!is_doubled || boot.rank < link->peer)
+        if (!is_doubled || link_is_lower(link))
             return false;
         output_signal(link, FRAME_MOVED);
         return true;
     case FRAME_MOVED:
-        if (!is_doubled || boot.rank > link->peer || !is_last_read)
+        if (!is_doubled || !link_is_lower(link) || !is_last_read)
             return false;
         link_close_connection(link, link->in);
         link->in = link->out;

@@ -8,6 +8,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/net/net.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/net/tcp/audit.h"
 #include "libmpi/net/tcp/output.h"
 #include "libmpi/net/tcp/sockets.h"
@@ -16,6 +17,7 @@
 enum { STALE_MILLISECONDS = 2000 };
 
 struct tcp_link **tcp_links;
+int tcp_link_count;
 unsigned tcp_open_links;
 bool tcp_has_failed;
 
@@ -26,6 +28,7 @@ int links_start(const char *loopback_name, const char *outward_name)
     loopback_interface = loopback_name;
     outward_interface = outward_name;
     tcp_open_links = 0;
+    tcp_link_count = boot.size;
     tcp_links = calloc((size_t)boot.size, sizeof *tcp_links);
     return tcp_links ? 0 : error_no_memory("the table of TCP links");
 }
@@ -49,7 +52,7 @@ static void shut(struct tcp_link *link)
 
 void links_stop(void)
 {
-    for (int peer = 0; peer < boot.size; peer++) {
+    for (int peer = 0; peer < tcp_link_count; peer++) {
         struct tcp_link *link = tcp_links[peer];
         if (!link)
             continue;
@@ -64,8 +67,26 @@ void links_stop(void)
     tcp_links = NULL;
 }
 
+static void make_room(int count)
+{
+    tcp_links = reallocarray(tcp_links, (size_t)count, sizeof *tcp_links);
+    if (!tcp_links)
+        error_fatal("out of memory for the table of TCP links");
+    while (tcp_link_count < count)
+        tcp_links[tcp_link_count++] = NULL;
+}
+
+bool link_is_lower(const struct tcp_link *link)
+{
+    if (!is_outsider(link->peer))
+        return boot.rank < link->peer;
+    return identity_of(boot.rank).job < identity_of(link->peer).job;
+}
+
 struct tcp_link *link_to(int peer)
 {
+    if (peer >= tcp_link_count)
+        make_room(boot.size + outsider_count);
     struct card card;
     if (tcp_links[peer] || !card_fetch(peer, &card))
         return tcp_links[peer];
@@ -100,14 +121,30 @@ static void open_books(struct tcp_link *link)
     link->books = trace_add_link(&books);
 }
 
+/* A process of another job is free to end once it has been disconnected. */
+static bool has_left(const struct tcp_link *link, int cause)
+{
+    return is_outsider(link->peer) && outsider_of(link->peer)->bonds == 0 &&
+           (cause == ECONNRESET || cause == EPIPE || cause == ECONNREFUSED);
+}
+
 void link_fail(struct tcp_link *link, int cause, const char *reason)
 {
     if (link->phase == TCP_BROKEN)
         return;
+    if (has_left(link, cause)) {
+        trace_link_state(link->books, LINK_CLOSED);
+        link->books->in_flight = false;
+        tcp_open_links -= link->phase == TCP_OPEN;
+        shut(link);
+        return;
+    }
     char address[BOARD_ADDRESS_SIZE];
     net_link_failed(link->books, cause, link->writer == WRITER_PACKET ? link->begun.header : NULL,
-                    "the TCP connection from rank %d to rank %d at %s through %s %s: %s", boot.rank,
-                    link->peer, address_text(listening_address(link), address),
+                    "the TCP connection from rank %d to rank %d%s at %s through %s %s: %s",
+                    boot.rank, (int)identity_of(link->peer).rank,
+                    is_outsider(link->peer) ? " of another job" : "",
+                    address_text(listening_address(link), address),
                     card_is_near(&link->card) ? loopback_interface : outward_interface,
                     link->phase == TCP_OPEN ? "failed" : "could not be made",
                     reason ? reason : socket_strerror(cause));
@@ -223,7 +260,7 @@ bool link_accept(int peer, int socket)
     if (link->phase == TCP_OPEN) {
         link->in = &link->accepted;
         link_watch(link);
-        if (boot.rank < peer)
+        if (link_is_lower(link))
             output_signal(link, FRAME_MERGE);
         return true;
     }

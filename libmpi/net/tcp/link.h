@@ -71,6 +71,7 @@ struct tcp_link {
 };
 
 extern INTERNAL struct tcp_link **tcp_links; /* by peer; NULL until first contact */
+extern INTERNAL int tcp_link_count;
 extern INTERNAL unsigned tcp_open_links;
 extern INTERNAL bool tcp_has_failed;
 
@@ -80,6 +81,9 @@ void links_stop(void);
 
 /* NULL if the peer has no TCP. */
 struct tcp_link *link_to(int peer);
+
+/* Whether this end is the one that says MERGE. Between jobs, their identities decide. */
+bool link_is_lower(const struct tcp_link *link);
 
 void link_dial(struct tcp_link *link);
 /* Says hello, if the connection has been made. */

@@ -10,6 +10,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/net/tcp/link.h"
 #include "libmpi/net/tcp/sockets.h"
 
@@ -82,6 +83,16 @@ static bool is_of_the_job(const struct frame *hello)
            hello->rank < boot.size && hello->rank != boot.rank;
 }
 
+/* The caller's peer number; -1 for a stranger. */
+static int identify(const struct frame *hello)
+{
+    if (hello->kind != FRAME_VISIT ||
+        !card_secrets_match(hello->visit.secret, own_card.secret, VISIT_SECRET_LENGTH))
+        return is_of_the_job(hello) ? hello->rank : -1;
+    int peer = identity_find((struct identity){hello->visit.job, hello->rank});
+    return is_outsider(peer) ? peer : -1;
+}
+
 static void hear(struct caller *caller)
 {
     ssize_t size = socket_read(caller->socket, (char *)&caller->hello + caller->heard,
@@ -90,8 +101,8 @@ static void hear(struct caller *caller)
         return;
     if (size > 0 && (caller->heard += (size_t)size) < sizeof caller->hello)
         return;
-    if (size > 0 && is_of_the_job(&caller->hello) &&
-        link_accept(caller->hello.rank, caller->socket))
+    int peer = size > 0 ? identify(&caller->hello) : -1;
+    if (peer >= 0 && link_accept(peer, caller->socket))
         leave_lobby(caller);
     else
         turn_away(caller);

@@ -6,6 +6,7 @@
 #include "libmpi/base/pool.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/net/net.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/net/tcp/audit.h"
 #include "libmpi/net/tcp/exposure.h"
 #include "libmpi/net/tcp/sockets.h"
@@ -159,6 +160,10 @@ void output_signal(struct tcp_link *link, enum frame_kind kind)
     struct frame frame = {.kind = kind, .rank = boot.rank};
     if (kind == FRAME_HELLO || kind == FRAME_WELCOME)
         memcpy(frame.secret, link->card.secret, SECRET_LENGTH);
+    if (kind == FRAME_HELLO && is_outsider(link->peer)) {
+        frame.kind = FRAME_VISIT;
+        frame.visit.job = identity_of(boot.rank).job;
+    }
     add_chore(link, &frame, NULL);
 }
 

@@ -81,6 +81,11 @@ int socket_accept(int listener)
     return enrol(accepted);
 }
 
+int socket_add_onlooker(int socket)
+{
+    return control(EPOLL_CTL_ADD, socket, ONLOOKER, EPOLLIN | EPOLLOUT | EPOLLET);
+}
+
 void socket_watch(int socket, int peer, uint32_t events)
 {
     if (control(EPOLL_CTL_MOD, socket, peer, events) < 0)

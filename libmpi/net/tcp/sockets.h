@@ -15,6 +15,8 @@
 
 /* In place of a peer: the socket listens, or has not proven whose it is. */
 enum { NOBODY = -1 };
+/* Likewise: it is not the transport's, and a change in it only wakes sleeping threads. */
+enum { ONLOOKER = -2 };
 
 extern INTERNAL int socket_set; /* -1 unless the transport is open */
 
@@ -25,6 +27,7 @@ void sockets_stop(void);
 /* New sockets are in the set, as nobody's and watched for input. */
 int socket_open(int family, bool is_loopback);
 int socket_accept(int listener);
+int socket_add_onlooker(int socket);
 void socket_watch(int socket, int peer, uint32_t events);
 void socket_close(int socket);
 

@@ -6,6 +6,8 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/net/net.h"
+#include "libmpi/net/outsiders.h"
 #include "libmpi/net/tcp/audit.h"
 #include "libmpi/net/tcp/exposure.h"
 #include "libmpi/net/tcp/input.h"
@@ -24,6 +26,7 @@ enum {
 
 static struct interface loopback, outward;
 static struct board_port loopback_port, outward_port;
+static bool faces_outward;
 
 static struct {
     struct tcp_link *hot;
@@ -46,10 +49,8 @@ static int listen_on(const struct interface *interface, union address *address,
     return 0;
 }
 
-static int announce(void)
+static int open_transport(void)
 {
-    if (settings.network == NETWORK_VERBS)
-        return card_publish(NULL);
     TRY(sockets_start(2 * (size_t)boot.size + LOBBY_SIZE));
     TRY(card_prepare());
     TRY(interface_choose(&loopback, &outward));
@@ -61,6 +62,14 @@ static int announce(void)
     own_card.outward = outward.address;
     if (boot.local_size < boot.size && !outward.is_loopback)
         TRY(listen_on(&outward, &own_card.outward, &outward_port));
+    return 0;
+}
+
+static int announce(void)
+{
+    if (settings.network == NETWORK_VERBS)
+        return card_publish(NULL);
+    TRY(open_transport());
     return card_publish(&own_card);
 }
 
@@ -76,7 +85,7 @@ static bool is_anyone_far(void)
 
 static int start(void)
 {
-    bool faces_outward = address_port(&own_card.outward) != 0 && is_anyone_far();
+    faces_outward = address_port(&own_card.outward) != 0 && is_anyone_far();
     if (!faces_outward)
         listener_close_outward();
     trace_add_port(faces_outward ? &outward_port : &loopback_port);
@@ -94,9 +103,37 @@ static void stop(void)
     memset(&polling, 0, sizeof polling);
 }
 
+int tcp_open_late(void)
+{
+    int error = open_transport();
+    if (error) {
+        if (tcp_links)
+            stop();
+        else
+            sockets_stop();
+        return error;
+    }
+    faces_outward = address_port(&own_card.outward) != 0;
+    trace_add_port(faces_outward ? &outward_port : &loopback_port);
+    return 0;
+}
+
+int tcp_face_outsiders(bool far)
+{
+    if (faces_outward)
+        return 0;
+    own_card.outward = outward.address;
+    if (outward.is_loopback || !(far || settings.tcp_interface))
+        return 0;
+    TRY(listen_on(&outward, &own_card.outward, &outward_port));
+    faces_outward = true;
+    trace_add_port(&outward_port);
+    return 0;
+}
+
 static bool reaches(int peer, struct link_terms *terms)
 {
-    const struct tcp_link *link = peer < boot.size ? link_to(peer) : NULL;
+    const struct tcp_link *link = link_to(peer);
     if (link)
         *terms = link->terms;
     return link != NULL;
@@ -122,7 +159,11 @@ static void attend(struct tcp_link *link, int socket, uint32_t events)
         if ((events & ~EPOLLOUT) && input_read(link))
             polling.hot = link;
     } else if (events & (EPOLLERR | EPOLLHUP)) {
-        link_fail(link, connection_error(connection), NULL);
+        int cause = connection_error(connection);
+        /* An outsider may have ended as it should, with its last words still unread. */
+        while (is_outsider(link->peer) && link->phase == TCP_OPEN && input_read(link))
+            continue;
+        link_fail(link, cause, NULL);
     } else if (connection == link->retiring && (events & EPOLLRDHUP)) {
         link_close_connection(link, connection);
     }
@@ -137,7 +178,9 @@ static bool survey(int64_t now)
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = sockets_ready(events, EVENTS_AT_ONCE);
     for (int i = 0; i < count; i++) {
-        if (event_peer(&events[i]) == NOBODY)
+        if (event_peer(&events[i]) == ONLOOKER)
+            net_wake();
+        else if (event_peer(&events[i]) == NOBODY)
             listener_attend(event_socket(&events[i]));
         else
             attend(tcp_links[event_peer(&events[i])], event_socket(&events[i]), events[i].events);
@@ -191,7 +234,7 @@ static void after_sleep(void)
 /* Peers wait for the same, so the acknowledgements that the kernel has put off are sent now. */
 static void acknowledge_all(void)
 {
-    for (int peer = 0; peer < boot.size; peer++)
+    for (int peer = 0; peer < tcp_link_count; peer++)
         if (tcp_links[peer] && tcp_links[peer]->phase == TCP_OPEN)
             setsockopt(tcp_links[peer]->in->socket, IPPROTO_TCP, TCP_QUICKACK, &(int){1},
                        sizeof(int));

@@ -6,4 +6,9 @@
 
 extern INTERNAL const struct transport tcp_transport;
 
+/* Opens the transport in a job that began without it. It then serves only outsiders. */
+int tcp_open_late(void);
+/* Settles whether other hosts can reach this process, as net_open_to_outsiders says. */
+int tcp_face_outsiders(bool far);
+
 #endif

@@ -1,0 +1,117 @@
+/*
+ * Parting takes two rounds, and bonds are dropped between them. So whoever has finished the second
+ * knows that nobody will take its end for a failure.
+ */
+#include "libmpi/comm/parting.h"
+
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/comm/parley.h"
+#include "libmpi/msg/engine.h"
+#include "libmpi/msg/message.h"
+#include "libmpi/net/outsiders.h"
+#include "tracing/trace.h"
+
+static void count_bonds(const struct rank_map *map, int change)
+{
+    for (int rank = 0; rank < map->size; rank++)
+        if (is_outsider(rank_map_peer(map, rank)))
+            outsider_of(rank_map_peer(map, rank))->bonds += change;
+}
+
+static void set_bound(struct comm *comm, bool is_bound)
+{
+    if (outsider_count == 0 || comm->is_bound == is_bound)
+        return;
+    comm->is_bound = is_bound;
+    count_bonds(&comm->channel.local, is_bound ? 1 : -1);
+    if (comm->channel.is_inter)
+        count_bonds(&comm->channel.remote, is_bound ? 1 : -1);
+}
+
+void parting_bind(struct comm *comm)
+{
+    set_bound(comm, true);
+}
+
+static int settle_and_meet(struct channel *channel)
+{
+    engine_settle_channel(channel);
+    if (!channel->is_inter)
+        return coll_barrier(channel);
+    char own = 0, theirs;
+    TRY(coll_barrier(channel->local_channel));
+    return parley_across(channel, &own, 1, &theirs, 1);
+}
+
+int parting_disconnect(struct comm *comm)
+{
+    TRY(comm_prepare_free(comm));
+    TRY(settle_and_meet(&comm->channel));
+    set_bound(comm, false);
+    return settle_and_meet(&comm->channel);
+}
+
+/* Everybody is rank 0 of its own side of this channel, so only wildcards can receive on it. */
+static struct {
+    struct channel channel;
+    int *peers;
+    int count;
+} farewell = {.channel.object.references = 1};
+
+static int find_connected(void)
+{
+    farewell.peers = calloc((size_t)outsider_count, sizeof *farewell.peers);
+    if (!farewell.peers)
+        return error_no_memory("taking leave of other jobs");
+    for (int peer = boot.size; peer < boot.size + outsider_count; peer++)
+        if (outsider_of(peer)->bonds > 0)
+            farewell.peers[farewell.count++] = peer;
+    if (farewell.count == 0)
+        return 0;
+    return channel_open(&farewell.channel, CONTEXT_FAREWELL, 0,
+                        &(struct rank_map){.size = 1, .first = boot.rank, .stride = 1},
+                        &(struct rank_map){.size = farewell.count, .table = farewell.peers});
+}
+
+static int greet_all(int round)
+{
+    struct request **requests = calloc(2 * (size_t)farewell.count, sizeof *requests);
+    if (!requests)
+        return error_no_memory("taking leave of other jobs");
+    int error = 0, count = 0;
+    for (int rank = 0; rank < farewell.count && !error; rank++) {
+        error = message_collective_receive(NULL, 0, type_byte, RANK_ANY, round, &farewell.channel,
+                                           trace_site(), &requests[count++]);
+        if (!error)
+            error = message_collective_send(NULL, 0, type_byte, rank, round, &farewell.channel,
+                                            trace_site(), &requests[count++]);
+    }
+    if (!error)
+        request_wait(requests, count, WAIT_FOR_ALL);
+    for (int index = 0; index < count; index++)
+        if (requests[index])
+            object_release(&requests[index]->object);
+    free(requests);
+    return error;
+}
+
+int parting_take_leave(int round)
+{
+    if (outsider_count == 0)
+        return 0;
+    if (round == 0) {
+        TRY(find_connected());
+        return farewell.count > 0 ? greet_all(round) : 0;
+    }
+    for (int rank = 0; rank < farewell.count; rank++)
+        outsider_of(farewell.peers[rank])->bonds = 0;
+    if (farewell.count > 0) {
+        TRY(greet_all(round));
+        channel_close(&farewell.channel);
+    }
+    free(farewell.peers);
+    return 0;
+}

@@ -1,0 +1,15 @@
+/*
+ * Peers beyond the world are processes of other jobs, of which these logs say nothing. They are
+ * taken out of a rank's log in such a way that whatever waits for one may be released at any time.
+ */
+#ifndef MVDIAG_LOAD_OUTSIDERS_H
+#define MVDIAG_LOAD_OUTSIDERS_H
+
+#include "mvdiag/model/job.h"
+
+void outsiders_remove(struct rank *rank);
+
+/* Adds a sentence to the job's problems if a rank waits for one. */
+void outsiders_mention(struct job *job);
+
+#endif
