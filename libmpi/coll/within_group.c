@@ -70,7 +70,7 @@ static void describe_reduce_scatter(struct collective_call *call,
     call->inputs = arguments->receive;
     call->inputs.base = call->input.base;
     call->inputs.displacements = displacements;
-    call->output.count = blocks_at(&call->inputs, call->rank).count;
+    call->output.count = call->inputs.counts ? call->inputs.counts[call->rank] : call->inputs.count;
 }
 
 static void build_reduce_scatter(struct schedule *schedule, struct collective_call *call,
