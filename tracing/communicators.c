@@ -1,5 +1,6 @@
 /* The board's table of communicators. Slots and member ranges are reused, lowest first. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tracing/internal.h"
 
@@ -9,7 +10,6 @@ enum { WORD_BITS = 64 };
 static uint64_t used_slots[BOARD_COMMUNICATORS / WORD_BITS];
 static uint64_t used_ranges[BOARD_MEMBER_RANGES / WORD_BITS];
 
-static struct board_communicator spare;
 static uint32_t latest_mark;
 
 static void mark(uint64_t *bits, uint32_t first, uint32_t count, bool used)
@@ -81,7 +81,7 @@ struct board_communicator *trace_add_communicator(uint64_t context, int rank,
 {
     uint32_t slot;
     if (!allocate(used_slots, BOARD_COMMUNICATORS, 1, &slot))
-        return &spare;
+        return calloc(1, sizeof(struct board_communicator));
 
     struct board_communicator *communicator = &board->communicators[slot];
     *communicator = (struct board_communicator){
@@ -108,8 +108,10 @@ void trace_name_communicator(struct board_communicator *communicator, const char
 
 void trace_remove_communicator(struct board_communicator *communicator)
 {
-    if (communicator == &spare)
+    if ((uintptr_t)communicator - (uintptr_t)board->communicators >= sizeof board->communicators) {
+        free(communicator);
         return;
+    }
     atomic_store_explicit(&communicator->in_use, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
     mark(used_ranges, communicator->first_range, communicator->range_count, false);

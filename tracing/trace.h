@@ -94,7 +94,10 @@ static inline void trace_activity(void)
 
 struct board_peer *trace_add_peer(int peer, enum peer_transport transport);
 
-/* `remote` is NULL for an intracommunicator. */
+/*
+ * `remote` is NULL for an intracommunicator. Collectives match by the count kept here, so spare
+ * entries are never shared, and this alone can fail: it gives NULL when memory has run out.
+ */
 struct board_communicator *trace_add_communicator(uint64_t context, int rank,
                                                   const struct rank_map *local,
                                                   const struct rank_map *remote);

@@ -49,7 +49,7 @@ int channel_open(struct channel *channel, uint64_t context, int rank, const stru
     channel->remote = remote ? *remote : *local;
     trace_activity();
     channel->ledger = trace_add_communicator(context, rank, local, remote);
-    return 0;
+    return channel->ledger ? 0 : error_no_memory("a communicator's ledger");
 }
 
 void channel_close(struct channel *channel)
