@@ -1,17 +1,20 @@
 """Groups, communicators, their attributes, and info objects."""
 
+import os
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from core_programs import compile_against_core
+from diagnosis import await_finding, evidence, release
 from harness import cases_of, compile_program
 
 GROUPS = "tests/programs/groups.c"
 COMMUNICATORS = "tests/programs/communicators.c"
 ATTRIBUTES = "tests/programs/attributes.c"
 INFO = "tests/programs/info.c"
+CREATION_HANGS = "tests/programs/creation_hangs.c"
 
 
 @pytest.mark.parametrize("case", cases_of(GROUPS))
@@ -25,7 +28,40 @@ def test_groups_of_a_million_ranks(box):
 
 @pytest.mark.parametrize("case", cases_of(COMMUNICATORS))
 def test_communicators(box, case):
-    box.mpiexec(6, COMMUNICATORS, case)
+    box.mpiexec(6, COMMUNICATORS, case, env={"MV2_ENABLE_AFFINITY": 0})
+
+
+@pytest.mark.parametrize("shared_memory", [1, 0])
+def test_intercommunicators(box, shared_memory):
+    box.mpiexec(5, "tests/programs/intercommunicators.c", env={"MV2_USE_SHARED_MEM": shared_memory})
+
+
+def test_topologies(box):
+    box.mpiexec(7, "tests/programs/topologies.c")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two processors")
+def test_splits_follow_the_binding(box):
+    box.mpiexec(4, "tests/programs/hardware_splits.c", env={
+        "MV2_ENABLE_AFFINITY": 0, "HWLOC_THISSYSTEM": 1,
+        "HWLOC_SYNTHETIC": f"package:1 core:{max(os.sched_getaffinity(0)) + 1} pu:1"})
+
+
+@pytest.mark.parametrize("case, call", [
+    ("leaders_disagree_on_the_tag", "MPI_Intercomm_create"),
+    ("idup_awaits_a_rank_that_receives", "MPI_Wait"),
+])
+def test_a_hang_in_making_a_communicator_is_proven(box, case, call):
+    box.start_traced(2, CREATION_HANGS, case)
+    assert call in evidence(await_finding(box, "deadlock", "error", [0, 1]))
+
+
+def test_a_slow_member_of_a_new_communicator_is_no_error(box):
+    job = box.start_traced(2, CREATION_HANGS, "first_member_is_slow")
+    await_finding(box, "straggler", "note", [0], [1])
+    release(box)
+    assert job.wait(60) == 0
+    assert box.analyze()["findings"] == []
 
 
 @pytest.mark.parametrize("case", cases_of(ATTRIBUTES))
