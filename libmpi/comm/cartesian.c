@@ -81,6 +81,12 @@ int cartesian_sub(struct comm *parent, const int *is_kept, struct comm **result)
     TRY(topology_expect(parent, TOPOLOGY_CARTESIAN));
     const struct topology *topology = parent->topology;
     const int *extents = topology->grid.extents;
+    bool keeps_any = false;
+    for (int dimension = 0; dimension < topology->grid.dimensions; dimension++)
+        keeps_any |= is_kept[dimension] != 0;
+    if (!keeps_any)
+        return cartesian_create(parent, 0, extents, topology->grid.is_periodic, result);
+
     int color = 0, rest = parent->channel.rank;
     for (int dimension = topology->grid.dimensions; dimension-- > 0; rest /= extents[dimension])
         if (!is_kept[dimension])

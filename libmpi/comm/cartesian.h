@@ -11,6 +11,7 @@ int cartesian_map(const struct comm *comm, int dimensions, const int *extents, i
 
 /* The rest fail unless the communicator is Cartesian. `room` is the length of the arrays. */
 
+/* Keeping no dimension is like creating a grid with none: only rank 0 is on it. */
 int cartesian_sub(struct comm *parent, const int *is_kept, struct comm **result);
 int cartesian_dimensions(const struct comm *comm, int *dimensions);
 int cartesian_get(const struct comm *comm, int room, int *extents, int *is_periodic,

@@ -68,11 +68,22 @@ static bool try_next(struct search *search, int slot, int rest, int *next)
         if (factor < lowest || rest % factor != 0 || power(factor, after) < rest / factor)
             continue;
         search->trial[slot] = factor;
-        int64_t least = max64(1, (int64_t)search->trial[0] - search->best_spread + 1);
+        int64_t least = max64(1, (int64_t)search->trial[0] - search->best_spread);
         if (factor >= least)
             return power(least, after) <= rest / factor;
     }
     return false;
+}
+
+static void keep_if_better(struct search *search)
+{
+    int slot = search->slots - 1, spread = search->trial[0] - search->trial[slot];
+    while (slot > 0 && search->trial[slot] == search->best[slot])
+        slot--;
+    if (spread == search->best_spread && search->trial[slot] < search->best[slot])
+        return;
+    search->best_spread = spread;
+    memcpy(search->best, search->trial, sizeof search->best);
 }
 
 static void factorise(struct search *search, int size)
@@ -86,8 +97,7 @@ static void factorise(struct search *search, int size)
             rest[slot + 1] = rest[slot] / search->trial[slot];
             next[++slot] = 0;
         } else {
-            search->best_spread = search->trial[0] - search->trial[slot];
-            memcpy(search->best, search->trial, sizeof search->best);
+            keep_if_better(search);
         }
     }
 }

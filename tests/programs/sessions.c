@@ -24,7 +24,7 @@ static MPI_Comm comm_of(MPI_Session session, const char *set, const char *tag)
 
 static void use(MPI_Session session, const char *tag)
 {
-    int count = tag[0];
+    int count = (unsigned char)tag[0];
     MPI_Comm comm = comm_of(session, "mpi://WORLD", tag);
     MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, comm);
     CHECK_EQUAL(count, 3 * tag[0]);

@@ -73,10 +73,13 @@ static void a_subgrid_keeps_the_dimensions_asked_for(void)
     CHECK_ARRAY(members, rank % 3, rank % 3 + 3);
     MPI_Comm_free(&part);
     MPI_Cart_sub(comm, (int[]){0, 0}, &part);
-    MPI_Cartdim_get(part, &count);
-    MPI_Comm_size(part, &extent);
-    CHECK(count == 0 && extent == 1);
-    MPI_Comm_free(&part);
+    CHECK_EQUAL(part != MPI_COMM_NULL, rank == 0);
+    if (rank == 0) {
+        MPI_Cartdim_get(part, &count);
+        MPI_Comm_size(part, &extent);
+        CHECK(count == 0 && extent == 1);
+        MPI_Comm_free(&part);
+    }
     MPI_Comm_free(&comm);
 }
 
@@ -133,25 +136,25 @@ static void adjacent_edges_keep_their_order(void)
     MPI_Comm_free(&comm);
 }
 
-/* Tries every four factors that do not rise, in rising order. Those beyond `count` must be 1. */
+/* Tries every four factors that do not fall, smallest first. All but the last `count` must be 1. */
 static void find_best_dims(int size, int count, int best[MOST_DIMENSIONS])
 {
     int spread = INT_MAX;
     for (int a = 1; a <= size; a++)
-        for (int b = 1; size % a == 0 && b <= a; b++)
-            for (int c = 1; size % (a * b) == 0 && c <= b; c++) {
-                int d = size / (a * b * c), trial[] = {a, b, c, d, 1};
-                if (a * b * c * d != size || d > c || trial[count] != 1 ||
-                    a - trial[count - 1] >= spread)
+        for (int b = a; size % a == 0 && a * b <= size; b++)
+            for (int c = b; size % (a * b) == 0 && a * b * c <= size; c++) {
+                int d = size / (a * b * c), trial[] = {d, c, b, a, 1};
+                if (a * b * c * d != size || d < c || trial[count] != 1 ||
+                    d - trial[count - 1] > spread)
                     continue;
-                spread = a - trial[count - 1];
+                spread = d - trial[count - 1];
                 memcpy(best, trial, MOST_DIMENSIONS * sizeof *best);
             }
 }
 
 static void dims_are_as_even_as_can_be(void)
 {
-    for (int size = 1 + rank; size <= 4000; size += SIZE)
+    for (int size = 1 + rank; size <= 5040; size += SIZE)
         for (int count = 1; count <= MOST_DIMENSIONS; count++) {
             int dims[MOST_DIMENSIONS] = {0}, best[MOST_DIMENSIONS] = {0};
             MPI_Dims_create(size, count, dims);
