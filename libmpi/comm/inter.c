@@ -72,21 +72,30 @@ static int check_disjoint(struct group *local, const struct group *remote)
     return 0;
 }
 
+/* A member would never answer the leader. Only the leader can tell, but all must fail. */
+static int check_remote_leader(struct comm *local, int leader, struct channel *bridge,
+                               int remote_leader)
+{
+    int64_t insider = UNDEFINED;
+    TRY(group_prepare_search(local->group));
+    if (local->channel.rank == leader)
+        insider = group_rank_of(local->group, channel_peer(bridge, remote_leader));
+    TRY(coll_bcast(&insider, 1, type_int64, leader, &local->channel));
+    if (insider == UNDEFINED || insider == leader)
+        return 0;
+    return error_new(ERR_RANK,
+                     "remote_leader is rank %d of the local group, but must be in the other group",
+                     (int)insider);
+}
+
 int intercomm_create(struct comm *local, int leader, struct channel *bridge, int remote_leader,
                      int tag, struct comm **result)
 {
     void *encoded = NULL;
     int64_t size = 0;
-    if (local->channel.rank == leader) {
-        TRY(group_prepare_search(local->group));
-        int insider = group_rank_of(local->group, channel_peer(bridge, remote_leader));
-        if (insider != UNDEFINED && insider != leader)
-            return error_new(ERR_RANK,
-                             "remote_leader is %d, which is rank %d of the local group, but must "
-                             "be in the other group",
-                             remote_leader, insider);
+    TRY(check_remote_leader(local, leader, bridge, remote_leader));
+    if (local->channel.rank == leader)
         TRY(group_encode(local->group, &encoded, &size));
-    }
     uint64_t context;
     struct group *remote;
     int error = meet(&local->channel, leader, (struct partner){bridge, remote_leader, tag}, encoded,
