@@ -73,6 +73,10 @@ def test_prototypes_and_callback_types_are_mpichs(box, mpich_include):
     callbacks = re.findall(r"^typedef \w+ MPI_\w+\([^;]*;", HEADER, re.M)
     prototypes = re.findall(r"^\w+ P?MPI_\w+\([^;]*;", HEADER, re.M)
     assert callbacks and len(prototypes) == 2 * len(FUNCTIONS)
+    # The standard has this array const, as MPICH 5.0 does; older ones do not.
+    if "MPI_Pready_list(int length, int " in (mpich_include / "mpi_proto.h").read_text():
+        prototypes = [text.replace("const ", "") if "MPI_Pready_list(" in text else text
+                      for text in prototypes]
     undefine = [f"#undef {prefix}{name}" for name in FUNCTIONS for prefix in ("", "P")]
     (box.folder / "again.c").write_text(
         "\n".join(["#include <mpi.h>", *undefine, *callbacks, *prototypes]))
