@@ -31,8 +31,8 @@ def test_a_failing_child_ends_a_parent_with_no_launcher(box):
 
 @pytest.mark.parametrize("case", ["children_talk_and_disconnect", "jobs_share_names"])
 def test_hydra_spawns(box, case):
-    box.run("mpiexec.hydra", "-launcher", "fork", "-n", 2,
-            compile_program(PROGRAM), case)
+    box.run("mpiexec.hydra", "-launcher", "fork", "-localhost", "127.0.0.1", "-hosts",
+            "127.0.0.1", "-n", 2, compile_program(PROGRAM), case)
 
 
 def join(box, *endings):

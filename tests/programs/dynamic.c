@@ -155,7 +155,7 @@ static void *spawn_and_talk(void *comm)
 static void threads_spawn_at_once(void)
 {
     MPI_Comm comms[2];
-    pthread_t thread;
+    pthread_t thread = {0};
     for (int index = 0; index < 2; index++)
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[index]);
     if (parent == MPI_COMM_NULL)
