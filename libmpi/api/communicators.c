@@ -36,5 +36,5 @@ void api_comm_remote_group(const struct comm *comm, struct group **group)
 
 void api_comm_get_name(const struct comm *comm, char *name, int *length)
 {
-    *length = (int)(stpcpy(name, comm->name) - name);
+    *length = (int)(stpcpy(name, comm ? comm->name : "MPI_COMM_NULL") - name);
 }

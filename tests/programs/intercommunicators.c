@@ -252,6 +252,14 @@ static void bad_arguments_are_named(void)
     MPI_Comm_free(&inter);
 }
 
+static void the_null_communicator_has_a_name(void)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Comm_get_name(MPI_COMM_NULL, name, &length);
+    CHECK(strcmp(name, "MPI_COMM_NULL") == 0 && (size_t)length == strlen(name));
+}
+
 int main(void)
 {
     int provided;
@@ -264,6 +272,7 @@ int main(void)
     idup_waits_for_nobody();
     threads_duplicate_at_once();
     communicators_beyond_the_board_keep_in_step();
+    the_null_communicator_has_a_name();
     bad_arguments_are_named();
     MPI_Finalize();
     return 0;
