@@ -5,6 +5,15 @@ from harness import Sandbox
 from hosts import Hosts
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps on one worker the tests that share a guest, or a file. The guest's start first."""
+    items.sort(key=lambda item: "booted_guest" not in item.fixturenames)
+    for item in items:
+        group = "guest" if "booted_guest" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture
 def box(tmp_path):
     """A folder to run things in. Whatever is still running at the end is killed."""

@@ -1,5 +1,6 @@
 """Builds test programs that call the library's core, whose names libmpi does not export."""
 
+import os
 import subprocess
 
 from harness import BUILD, SOURCE
@@ -7,7 +8,7 @@ from harness import BUILD, SOURCE
 
 def compile_against_core(source):
     """Links a C file, named from the top of the tree, with only what it uses of the core."""
-    program = BUILD / "test-programs/core" / (SOURCE / source).stem
+    program = BUILD / f"test-programs/core-{os.getpid()}" / (SOURCE / source).stem
     program.parent.mkdir(parents=True, exist_ok=True)
     hwloc = subprocess.check_output(["pkg-config", "--cflags", "--libs", "hwloc"], text=True)
     subprocess.run(["cc", "-g", "-O1", "-I.", source, BUILD / ".libs/libcore.a",

@@ -1,5 +1,6 @@
 """Builds and runs MPI programs against the installed product, always within a time limit."""
 
+import fcntl
 import json
 import os
 import re
@@ -25,12 +26,15 @@ def compile_program(source, *flags):
     folder = BUILD / "test-programs" / source.parent.name
     program = folder / "".join([source.stem, *flags]).replace("/", "_")
     inputs = [source, *source.parent.glob("*.h"), SOURCE / "tests/check.h"]
-    if not program.exists() or any(f.stat().st_mtime > program.stat().st_mtime for f in inputs):
-        folder.mkdir(parents=True, exist_ok=True)
-        compiler = BIN / ("mpicc" if source.suffix == ".c" else "mpicxx")
-        subprocess.run([compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
-                        f"-I{SOURCE}", "-pthread", source, *flags, "-o", program, "-lm"],
-                       check=True, timeout=120)
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(f"{program}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run side by side.
+        built = program.stat().st_mtime if program.exists() else -1
+        if any(file.stat().st_mtime > built for file in inputs):
+            compiler = BIN / ("mpicc" if source.suffix == ".c" else "mpicxx")
+            subprocess.run([compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
+                            f"-I{SOURCE}", "-pthread", source, *flags, "-o", program, "-lm"],
+                           check=True, timeout=120)
     return program
 
 
