@@ -15,6 +15,7 @@ static void check_state(int initialized, int finalized)
     CHECK_EQUAL(flag, finalized);
     MPI_Get_version(&version, &subversion);
     CHECK(version == MPI_VERSION && subversion == MPI_SUBVERSION);
+    CHECK(version == 4 && subversion == 1);
     MPI_Get_library_version(text, &length);
     CHECK(strncmp(text, "mvdiag ", 7) == 0 && (size_t)length == strlen(text));
     MPI_Error_string(MPI_ERR_TAG, text, &length);
