@@ -188,7 +188,7 @@ def test_leaving_without_init_fails_the_job_if_others_wait(box, client):
 
 
 @pytest.mark.parametrize("request_text, complaint", [
-    ("mcmd=spawn\n", "does not serve: 'mcmd=spawn'"), ("x" * 5000, "too long")])
+    ("mcmd=teleport\n", "does not serve: 'mcmd=teleport'"), ("x" * 5000, "too long")])
 def test_a_request_that_is_not_served_fails_the_job(box, request_text, complaint):
     result = box.run("mpiexec", "bash", "-c", 'printf %s "$0" >&$PMI_FD; exec sleep 100',
                      request_text, status=1)
