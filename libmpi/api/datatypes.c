@@ -188,8 +188,7 @@ void api_type_set_name(struct datatype *type, const char *name)
 
 void api_type_get_name(const struct datatype *type, char *name, int *length)
 {
-    *length = (int)strlen(type->name);
-    memcpy(name, type->name, *length + 1);
+    *length = (int)(stpcpy(name, type ? type->name : "MPI_DATATYPE_NULL") - name);
 }
 
 int api_type_set_attr(struct datatype *type, int handle, void *value)

@@ -12,6 +12,9 @@
 #include "libmpi/api/mpi.h"
 #include "libmpi/base/error.h"
 
+/* Of MPI-5, so never returned; but programs built for a newer MPICH ask about every class. */
+enum { MPI_ERR_ABI = 81 };
+
 #define CLASS(class, meaning) [class] = {#class, meaning}
 
 static const struct {
@@ -97,6 +100,7 @@ static const struct {
     CLASS(MPI_T_ERR_NOT_SUPPORTED, "the tool interface does not support that"),
     CLASS(MPI_T_ERR_NOT_ACCESSIBLE, "that part of the tool interface is not accessible"),
     CLASS(MPI_ERR_ERRHANDLER, "invalid error handler"),
+    CLASS(MPI_ERR_ABI, "the ABI was set already"),
 };
 
 struct added_code {

@@ -16,6 +16,11 @@ static void check_state(int initialized, int finalized)
     MPI_Get_version(&version, &subversion);
     CHECK(version == MPI_VERSION && subversion == MPI_SUBVERSION);
     CHECK(version == 4 && subversion == 1);
+
+    /* A program built against MPICH 5 knows one error class more. */
+    int class = 0;
+    MPI_Error_class(81, &class);
+    CHECK_EQUAL(class, 81);
     MPI_Get_library_version(text, &length);
     CHECK(strncmp(text, "mvdiag ", 7) == 0 && (size_t)length == strlen(text));
     MPI_Error_string(MPI_ERR_TAG, text, &length);

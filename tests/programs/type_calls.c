@@ -135,6 +135,14 @@ static void predefined_types_have_their_names_and_sizes(void)
     check_name(MPI_LONG_INT, "MPI_LONG_INT");
 }
 
+static void the_null_datatype_has_a_name(void)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    CHECK_EQUAL(MPI_Type_get_name(MPI_DATATYPE_NULL, name, &length), MPI_SUCCESS);
+    CHECK(strcmp(name, "MPI_DATATYPE_NULL") == 0 && length == 17);
+}
+
 static void names_are_cut_to_fit_and_not_inherited(void)
 {
     char name[2 * MPI_MAX_OBJECT_NAME] = {0};
@@ -399,6 +407,7 @@ int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(predefined_types_have_their_names_and_sizes),
+        CASE(the_null_datatype_has_a_name),
         CASE(names_are_cut_to_fit_and_not_inherited),
         CASE(sizes_match_the_sized_types),
         CASE(removed_calls_and_bound_markers_work),
