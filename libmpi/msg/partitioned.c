@@ -374,7 +374,12 @@ static bool has_arrived(struct wait *wait)
     struct partitioned *self = test->self;
     if (self->request.complete || !self->is_posted)
         return self->request.complete;
-    int64_t size = max64(self->announcement.size, 1), own = partition_size(self);
+    int64_t size = self->announcement.size, own = partition_size(self);
+    /* With no bytes to go by, each partition stands for its share of the other end's. */
+    if (size == 0 || own == 0) {
+        size = self->partitions;
+        own = self->announcement.partitions;
+    }
     test->end =
         min64(((test->partition + 1) * own + size - 1) / size, self->announcement.partitions);
     test->first = min64(test->partition * own / size, test->end);

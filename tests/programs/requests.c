@@ -62,6 +62,25 @@ static void partitions_arrive_one_by_one_round_after_round(void)
     MPI_Type_free(&spaced);
 }
 
+static void empty_partitions_arrive_only_once_they_are_ready(void)
+{
+    int arrived;
+    MPI_Request both[2];
+    MPI_Psend_init(NULL, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &both[0]);
+    MPI_Precv_init(NULL, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &both[1]);
+    MPI_Startall(2, both);
+    for (int i = 0; i < 2; i++) {
+        MPI_Parrived(both[1], i, &arrived);
+        CHECK(!arrived);
+        MPI_Pready(i, both[0]);
+        while (!arrived)
+            MPI_Parrived(both[1], i, &arrived);
+    }
+    MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&both[0]);
+    MPI_Request_free(&both[1]);
+}
+
 static void partitioned_ends_pair_by_their_order_and_with_nothing_else(void)
 {
     int out[2] = {10, 20}, in[2] = {0}, found;
@@ -259,6 +278,7 @@ static void hang_on_a_partition(void)
 
 static const struct test_case cases[] = {
     CASE(partitions_arrive_one_by_one_round_after_round),
+    CASE(empty_partitions_arrive_only_once_they_are_ready),
     CASE(partitioned_ends_pair_by_their_order_and_with_nothing_else),
     CASE(exchanges_that_do_not_block_go_round_the_ring),
     CASE(generalized_requests_call_back_in_the_standards_order),
