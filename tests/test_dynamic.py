@@ -81,6 +81,13 @@ def test_the_universe_is_larger_only_on_request(box):
                    env={"MPIEXEC_UNIVERSE_SIZE": 5}).stdout == "5\n"
 
 
+def test_a_connect_that_nobody_accepts_times_out(box):
+    result = box.mpiexec(1, PROGRAM, "nobody_accepts", env={"MV2_COMM_CONNECT_TIMEOUT": 1},
+                         status=None)
+    assert result.returncode != 0
+    assert "MV2_COMM_CONNECT_TIMEOUT" in result.stderr and "(MPI_ERR_PORT)" in result.stderr
+
+
 def blocked_pair(box):
     """The folder of the job of two ranks, once both are confirmed in a wait."""
     def look():

@@ -300,7 +300,7 @@ int api_request_get_status(struct request *request, bool *done, MPI_Status *stat
 
 int api_check_freeable(const struct request *request)
 {
-    if (!request->active || !request->class->is_collective)
+    if (!request_is_pending(request) || !request->class->is_collective)
         return 0;
     call_blame(request->channel);
     return error_new(ERR_REQUEST, "the request is of an active collective, so it cannot be freed; "

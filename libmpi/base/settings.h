@@ -48,6 +48,7 @@ struct settings {
     int64_t iba_eager_threshold;
     int rndv_protocol; /* enum rendezvous_protocol */
     int64_t link_timeout;
+    int64_t comm_connect_timeout;
     const char *tcp_interface;
 
     bool use_lazy_mem_unregister;

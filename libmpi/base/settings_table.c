@@ -63,6 +63,8 @@ const struct setting settings_table[] = {
      .help = "As MV2_SMP_RNDV_PROTOCOL, on a network"},
     {"MV2_LINK_TIMEOUT", SETTING_COUNT, &settings.link_timeout, "60", 1, INT32_MAX,
      .help = "Seconds for which a peer's host may leave the network's resends unanswered"},
+    {"MV2_COMM_CONNECT_TIMEOUT", SETTING_COUNT, &settings.comm_connect_timeout, "120", 1,
+     1000000000, .help = "Seconds for which MPI_Comm_connect waits to be accepted"},
     {"MV2_TCP_INTERFACE", SETTING_TEXT, &settings.tcp_interface, "",
      .help = "The interface for TCP between hosts, by its name or its subnet"},
 

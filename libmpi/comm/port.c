@@ -106,7 +106,8 @@ static void describe(struct wait *wait, struct board_operation place)
 static int await_socket(int socket, short events, int64_t deadline)
 {
     if (clock_now() >= deadline)
-        return error_new(ERR_PORT, "nobody accepted the connection within the timeout");
+        return error_new(ERR_PORT, "nobody accepted the connection in time; the info key timeout, "
+                                   "or else MV2_COMM_CONNECT_TIMEOUT, sets how long to wait");
     int watch;
     TRY(door_watch(socket, &watch));
     struct socket_wait wait = {
@@ -200,7 +201,7 @@ static int let_in(const char *name, int *socket)
 static int read_deadline(const struct info *info, int64_t *deadline)
 {
     const char *text = info_find(info, "timeout");
-    *deadline = NEVER;
+    *deadline = clock_now() + settings.comm_connect_timeout * SECOND;
     if (!text)
         return 0;
     char *end;

@@ -27,7 +27,7 @@ struct request_class {
     int (*start)(struct request *request); /* NULL unless it is persistent */
     /* If set, fills in a complete request's status on demand, perhaps for the last time. */
     void (*make_status)(struct request *request, bool is_last);
-    bool is_collective; /* so the application may not free it while active */
+    bool is_collective; /* so the application may not free it until it is complete */
 };
 
 /* Its owner frees it with object_release, at any time: work in progress holds its own reference. */

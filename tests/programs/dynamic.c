@@ -287,14 +287,19 @@ static void show_universe(void)
     printf("%d\n", found ? *universe : -1);
 }
 
+static void nobody_accepts(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm inter;
+    MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &inter);
+}
+
 static const struct test_case scenes[] = {
-    {"join", join},
-    {"child_fails", child_fails},
-    {"child_is_no_mpi_program", child_is_no_mpi_program},
-    {"slow_child", slow_child},
-    {"parents_deadlock", parents_deadlock},
-    {"nobody_calls", nobody_calls},
-    {"show_universe", show_universe},
+    {"nobody_accepts", nobody_accepts}, {"join", join},
+    {"child_fails", child_fails},       {"child_is_no_mpi_program", child_is_no_mpi_program},
+    {"slow_child", slow_child},         {"parents_deadlock", parents_deadlock},
+    {"nobody_calls", nobody_calls},     {"show_universe", show_universe},
 };
 
 int main(int count, char **arguments)

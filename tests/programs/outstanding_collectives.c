@@ -160,9 +160,19 @@ static void threads_run_them_at_once(void)
         CHECK(pthread_join(threads[index], NULL) == 0);
 }
 
+/* The others begin only once rank 0 has tried, so that its request cannot be complete. */
+static void let_rank_0_begin_first(void)
+{
+    if (rank > 0)
+        MPI_Barrier(WORLD);
+}
+
 static void check_cannot_be_abandoned(MPI_Request *request)
 {
-    CHECK_ERROR(MPI_Request_free(request), MPI_ERR_REQUEST, "active collective");
+    if (rank == 0) {
+        CHECK_ERROR(MPI_Request_free(request), MPI_ERR_REQUEST, "active collective");
+        MPI_Barrier(WORLD);
+    }
     CHECK_ERROR(MPI_Cancel(request), MPI_ERR_REQUEST, "cannot be cancelled");
     CHECK_ERROR(MPI_Start(request), MPI_ERR_REQUEST, "start");
     CHECK_EQUAL(MPI_Wait(request, IGNORE), MPI_SUCCESS);
@@ -174,13 +184,22 @@ static void an_active_one_cannot_be_abandoned(void)
     MPI_Request request;
     MPI_Comm_dup(WORLD, &comm);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    let_rank_0_begin_first();
     MPI_Ibarrier(comm, &request);
     check_cannot_be_abandoned(&request);
     CHECK(request == MPI_REQUEST_NULL);
     MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
+    let_rank_0_begin_first();
     MPI_Start(&request);
     check_cannot_be_abandoned(&request);
     CHECK_EQUAL(MPI_Request_free(&request), MPI_SUCCESS);
+
+    /* Once it is known to be complete, nothing is abandoned by freeing it. */
+    MPI_Ibarrier(comm, &request);
+    for (int done = 0; !done;)
+        MPI_Request_get_status(request, &done, IGNORE);
+    CHECK_EQUAL(MPI_Request_free(&request), MPI_SUCCESS);
+    CHECK(request == MPI_REQUEST_NULL);
     MPI_Comm_free(&comm);
 }
 
