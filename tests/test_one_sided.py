@@ -32,6 +32,15 @@ def test_a_finished_job_has_no_finding(box):
     assert box.analyze()["findings"] == []
 
 
+def test_small_accesses_and_their_results_share_messages(box):
+    box.mpiexec(2, ONE_SIDED, "many_small_accesses_keep_their_order",
+                env={"MV2_TRACE": "p2p", "MV2_USE_SHARED_MEM": 0})
+    [(sends,)] = query(job_folder(box) / "rank-0.db",
+                       "SELECT count(*) FROM event WHERE kind = 'send'")
+    # Three windows are reached by commands, with 6000 accesses and 3000 results each.
+    assert 0 < sends < 400
+
+
 @pytest.mark.parametrize("flavor", ["allocate", "create"])
 def test_a_cycle_of_locks_names_the_holders(box, flavor):
     box.start_traced(3, WAITS, "locks_in_opposite_orders", flavor)

@@ -9,7 +9,7 @@
 #include "libmpi/type/kernels.h"
 
 /* A rank that only issues operations must still serve others, and retire its own. */
-enum { ACCESSES_PER_POLL = 64 };
+enum { ACCESSES_PER_POLL = 256 };
 
 static int check_fits(const char *from, int64_t size, const char *to, int64_t room)
 {

@@ -77,17 +77,18 @@ static bool release(struct window *window, struct member *target)
     target->lock = LOCK_NONE;
     if (target->guard)
         return was_held && lock_release(window, target);
+    origin_ask_flush(window, target);
     if (was_held)
         origin_send_signal(window, target, COMMAND_UNLOCK);
-    else
-        origin_ask_flush(window, target);
     return false;
 }
 
 /* `target` is NULL for all. A direct one has only signals outstanding, which need no waiting. */
 static int finish(struct window *window, struct member *target, bool is_wanted)
 {
-    let_others_work(is_wanted);
+    origin_advance(window);
+    if (!target || list_is_empty(&target->operations) || target->guard)
+        let_others_work(is_wanted);
     if (!target || !target->guard)
         origin_await(window, target);
     return origin_take_error(window, target);

@@ -22,15 +22,20 @@ struct stream {
     /* The next thing to do, once `request` is complete. It returns false if it has to wait. */
     bool (*step)(struct stream *stream);
     struct request *request;
-    struct command *command;
-    struct data target;
-    char *data, *reply;
-    bool is_refused; /* this command */
+    struct command *bundle, *command, *end;
+    char *answer; /* NULL if the bundle has none */
+    int64_t answer_size, answered;
     bool owes_refusal;
+
+    /* Of the current command. */
+    struct data target;
+    char *data, *result; /* if they are large */
+    bool is_refused;
     struct datatype type;
 };
 
-static bool receive_command(struct stream *stream);
+static bool receive_bundle(struct stream *stream);
+static bool obey(struct stream *stream);
 
 /* No call could return an error of the service. */
 static void insist(int error)
@@ -64,43 +69,69 @@ static void receive(struct stream *stream, struct arrival *arrival, struct data 
         message_imreceive(into.base, into.count, into.type, &arrival->message, &stream->request));
 }
 
-static bool tidy(struct stream *stream)
+static void send_back(struct stream *stream, struct data data, int tag)
 {
-    free(stream->command);
-    free(stream->data);
-    free(stream->reply);
-    stream->command = NULL;
-    stream->data = stream->reply = NULL;
-    stream->step = receive_command;
-    return true;
-}
-
-static bool reply(struct stream *stream, struct data data)
-{
-    insist(message_service_send(data.base, data.count, data.type, stream->rank, TAG_REPLY,
+    insist(message_service_send(data.base, data.count, data.type, stream->rank, tag,
                                 window_channel(stream->window), &stream->request));
-    stream->step = tidy;
+}
+
+static bool end_bundle(struct stream *stream)
+{
+    free(stream->bundle);
+    free(stream->answer);
+    stream->step = receive_bundle;
     return true;
 }
 
-static bool acknowledge(struct stream *stream)
+static bool answer(struct stream *stream)
 {
-    struct data answer = data_of_bytes("", !stream->owes_refusal);
+    stream->answer[0] = (char)stream->owes_refusal;
     stream->owes_refusal = false;
-    return reply(stream, answer);
+    send_back(stream, data_of_bytes(stream->answer, stream->answer_size), TAG_ANSWER);
+    stream->step = end_bundle;
+    return true;
+}
+
+static bool end_command(struct stream *stream)
+{
+    free(stream->data);
+    free(stream->result);
+    stream->data = stream->result = NULL;
+    stream->command = command_next(stream->command);
+    stream->step = stream->command < stream->end ? obey : stream->answer ? answer : end_bundle;
+    return true;
+}
+
+static bool send_large_result(struct stream *stream, struct data result)
+{
+    send_back(stream, result, TAG_RESULT);
+    stream->step = end_command;
+    return true;
+}
+
+/* Where the command's result is to be put. */
+static struct data place_result(struct stream *stream)
+{
+    const struct command *command = stream->command;
+    if (!command_has_result(command))
+        return data_of_bytes(NULL, 0);
+    if (command_has_large_result(command))
+        return data_of_bytes(stream->result = allocate(command->size), command->size);
+    char *place = stream->answer + stream->answered;
+    stream->answered += 1 + command->size;
+    *place = (char)stream->is_refused;
+    return data_of_bytes(place + 1, command->size);
 }
 
 static bool refuse(struct stream *stream)
 {
-    if (stream->command->kind != COMMAND_PUT && stream->command->kind != COMMAND_ACCUMULATE)
-        return reply(stream, data_of_bytes(NULL, 0));
-    stream->owes_refusal = true;
-    return tidy(stream);
-}
-
-static struct segment *segments_of(struct command *command)
-{
-    return (struct segment *)(command + 1);
+    if (command_has_large_result(stream->command))
+        return send_large_result(stream, data_of_bytes(NULL, 0));
+    if (command_has_result(stream->command))
+        memset(place_result(stream).base, 0, (size_t)stream->command->size);
+    else
+        stream->owes_refusal = true;
+    return end_command(stream);
 }
 
 static bool perform_access(struct stream *stream)
@@ -108,28 +139,23 @@ static bool perform_access(struct stream *stream)
     struct command *command = stream->command;
     struct guard *guard = window_self(stream->window)->guard;
     struct data target = stream->target;
-    const char *data =
-        stream->data ? stream->data : (char *)(segments_of(command) + command->segment_count);
+    const char *data = stream->data ? stream->data : command_data(command);
     if (stream->is_refused)
         return refuse(stream);
-    if (command->kind == COMMAND_GET)
-        return reply(stream, target);
-    if (command->kind == COMMAND_PUT) {
-        type_unpack(target.base, target.count, target.type, 0, data, command->data_size);
-        return tidy(stream);
-    }
+    if (command->kind == COMMAND_GET && command_has_large_result(command))
+        return send_large_result(stream, target);
 
-    struct data result = data_of_bytes(NULL, 0);
-    if (command->kind != COMMAND_ACCUMULATE) {
-        stream->reply = allocate(command->size);
-        result = data_of_bytes(stream->reply, command->size);
-    }
-    if (command->kind == COMMAND_COMPARE_AND_SWAP)
+    struct data result = place_result(stream);
+    if (command->kind == COMMAND_PUT)
+        type_unpack(target.base, target.count, target.type, 0, data, command->data_size);
+    else if (command->kind == COMMAND_GET)
+        type_pack(target.base, target.count, target.type, 0, result.base, command->size);
+    else if (command->kind == COMMAND_COMPARE_AND_SWAP)
         memory_compare_and_swap(guard, target.base, data, result.base, (size_t)command->size);
     else
         memory_accumulate(guard, target, data_of_bytes(data, command->data_size), result,
                           command->how);
-    return stream->reply ? reply(stream, result) : tidy(stream);
+    return stream->result ? send_large_result(stream, result) : end_command(stream);
 }
 
 static bool receive_data(struct stream *stream)
@@ -139,7 +165,7 @@ static bool receive_data(struct stream *stream)
         return false;
     if (stream->command->kind == COMMAND_PUT && !stream->is_refused) {
         receive(stream, arrival, stream->target);
-        stream->step = tidy;
+        stream->step = end_command;
     } else {
         stream->data = allocate(stream->command->data_size);
         receive(stream, arrival, data_of_bytes(stream->data, stream->command->data_size));
@@ -155,12 +181,12 @@ static bool begin_access(struct stream *stream)
     void *base = (void *)((uintptr_t)window_self(window)->base + (uintptr_t)command->offset);
     stream->target = data_of_bytes(base, command->size);
     if (command->segment_count) {
-        layout_revive(segments_of(command), command->segment_count, &stream->type);
+        layout_revive(command_segments(command), command->segment_count, &stream->type);
         stream->target = (struct data){base, 1, &stream->type};
     }
     stream->is_refused =
         window->flavor == FLAVOR_DYNAMIC && !regions_cover(&window->regions, stream->target);
-    stream->step = command->data_size > INLINE_LIMIT ? receive_data : perform_access;
+    stream->step = command_has_large_data(command) ? receive_data : perform_access;
     return true;
 }
 
@@ -170,36 +196,50 @@ static bool obey(struct stream *stream)
     struct member *self = window_self(window), *origin = &window->members[stream->rank];
     switch (stream->command->kind) {
     case COMMAND_LOCK_SHARED:
-        return lock_try(window, self, LOCK_SHARED, stream->rank) && acknowledge(stream);
+        return lock_try(window, self, LOCK_SHARED, stream->rank) && end_command(stream);
     case COMMAND_LOCK_EXCLUSIVE:
-        return lock_try(window, self, LOCK_EXCLUSIVE, stream->rank) && acknowledge(stream);
+        return lock_try(window, self, LOCK_EXCLUSIVE, stream->rank) && end_command(stream);
     case COMMAND_UNLOCK:
         lock_release(window, self);
-        return acknowledge(stream);
-    case COMMAND_FLUSH:
-        return acknowledge(stream);
+        return end_command(stream);
     case COMMAND_POST:
         origin->posts++;
-        return tidy(stream);
+        return end_command(stream);
     case COMMAND_COMPLETE:
         origin->completions++;
-        return tidy(stream);
+        return end_command(stream);
+    case COMMAND_FLUSH:
     case COMMAND_WAKE:
-        return tidy(stream);
+        return end_command(stream);
     default:
         return begin_access(stream);
     }
 }
 
-static bool receive_command(struct stream *stream)
+static bool begin_bundle(struct stream *stream)
 {
-    struct arrival *arrival = take_arrival(stream, TAG_COMMAND);
+    int64_t size = 0;
+    for (struct command *command = stream->bundle; command < stream->end;
+         command = command_next(command))
+        size = answer_size_with(command, size);
+    stream->answer = size ? allocate(size) : NULL;
+    stream->answer_size = size;
+    stream->answered = 1;
+    stream->command = stream->bundle;
+    stream->step = obey;
+    return true;
+}
+
+static bool receive_bundle(struct stream *stream)
+{
+    struct arrival *arrival = take_arrival(stream, TAG_COMMANDS);
     if (!arrival)
         return false;
     int64_t size = arrival->header.envelope.size;
-    stream->command = allocate(size);
-    receive(stream, arrival, data_of_bytes(stream->command, size));
-    stream->step = obey;
+    stream->bundle = allocate(size);
+    stream->end = (struct command *)((char *)stream->bundle + size);
+    receive(stream, arrival, data_of_bytes(stream->bundle, size));
+    stream->step = begin_bundle;
     return true;
 }
 
@@ -216,7 +256,7 @@ static bool run(struct stream *stream)
     }
     if (happened)
         progress_note_activity();
-    if (stream->step == receive_command && list_is_empty(&stream->arrivals))
+    if (stream->step == receive_bundle && list_is_empty(&stream->arrivals))
         list_remove(&stream->link);
     return happened;
 }
@@ -226,7 +266,7 @@ static struct stream *stream_from(struct window *window, int rank)
     struct member *origin = &window->members[rank];
     if (!origin->stream) {
         origin->stream = allocate(sizeof *origin->stream);
-        *origin->stream = (struct stream){.window = window, .rank = rank, .step = receive_command};
+        *origin->stream = (struct stream){.window = window, .rank = rank, .step = receive_bundle};
         list_init(&origin->stream->link);
         list_init(&origin->stream->arrivals);
     }

@@ -186,7 +186,7 @@ int window_prepare_free(struct window *window)
     TRY(epoch_check_closed(window));
     TRY(attributes_delete_all(&window->comm.attributes, &window_channel(window)->object));
     TRY(coll_barrier(window_channel(window)));
-    origin_ask_flush(window, NULL);
+    origin_ask_drain(window);
     origin_await(window, NULL);
     TRY(coll_barrier(window_channel(window)));
     service_await_idle(window);

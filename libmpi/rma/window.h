@@ -33,7 +33,9 @@ struct member {
     /* As a target of this process. */
     struct list operations; /* not yet complete here, oldest first */
     struct list busy_link;  /* while there are any */
-    bool needs_flush;       /* it has been sent commands that nothing will acknowledge */
+    struct operation *open; /* the newest of them, if it has not been sent */
+    bool needs_flush;       /* it has been given accesses that no answer will acknowledge */
+    bool needs_drain;       /* or been sent such commands of any kind */
     bool was_refused;       /* one was outside its attached memory, and nobody has been told */
     bool is_started;        /* it is in the group of MPI_Win_start */
     bool holds_lock;        /* `lock` has been granted, and was not merely asserted */

@@ -279,6 +279,37 @@ static void a_bad_access_is_refused_and_changes_nothing(void)
     CHECK(memory[0] == 0 && memory[LENGTH - 1] == 0 && values[0] == 1);
 }
 
+static void many_small_accesses_keep_their_order(void)
+{
+    enum { MANY = 3000 };
+    static int values[MANY], before[MANY];
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, right, 0, win);
+    for (int i = 0; i < MANY; i++) {
+        values[i] = i + 1;
+        MPI_Accumulate(&values[i], 1, MPI_INT, right, at(right, 0), 1, MPI_INT, MPI_REPLACE, win);
+        MPI_Fetch_and_op(&values[i], &before[i], MPI_INT, right, at(right, 0), MPI_SUM, win);
+    }
+    MPI_Win_unlock(right, win);
+    for (int i = 0; i < MANY; i++)
+        CHECK_EQUAL(before[i], i + 1);
+    MPI_Barrier(WORLD);
+    CHECK_EQUAL(memory[0], 2 * MANY);
+}
+
+static void a_refused_access_spares_those_sent_with_it(void)
+{
+    int one = 1, seen[3] = {-1, -1, -1};
+    if (flavor != MPI_WIN_FLAVOR_DYNAMIC)
+        return;
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock(MPI_LOCK_SHARED, right, 0, win);
+    for (int i = 0; i < 3; i++)
+        MPI_Fetch_and_op(&one, &seen[i], MPI_INT, right, at(right, i == 1 ? LENGTH : 0), MPI_SUM,
+                         win);
+    CHECK_ERROR(MPI_Win_unlock(right, win), MPI_ERR_RMA_RANGE, "not attached");
+    CHECK(seen[0] == 0 && seen[1] == -1 && seen[2] == 1);
+}
+
 static int deleted, handled;
 
 static int note_deletion(MPI_Win owner, int keyval, void *value, void *extra)
@@ -368,6 +399,8 @@ static const struct test_case cases[] = {
     CASE(requests_free_the_buffer_and_accumulations_keep_their_order),
     CASE(calls_outside_their_epoch_are_refused),
     CASE(a_bad_access_is_refused_and_changes_nothing),
+    CASE(many_small_accesses_keep_their_order),
+    CASE(a_refused_access_spares_those_sent_with_it),
     CASE(a_window_keeps_attributes_a_name_hints_and_a_handler),
     CASE(shared_memory_lies_in_the_order_of_ranks),
 };

@@ -1,0 +1,154 @@
+#include "libmpi/rma/bundle.h"
+
+#include <stdlib.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/msg/message.h"
+#include "libmpi/rma/layout.h"
+#include "tracing/trace.h"
+
+/* With one more command, a bundle and its answer still fit a vbuf of the default size. */
+enum { FULL_SIZE = 8192, FIRST_CAPACITY = 256 };
+
+static bool make_room(struct growing *growing, size_t more)
+{
+    if (growing->size + more <= growing->capacity)
+        return true;
+    size_t capacity = 2 * growing->capacity + more + FIRST_CAPACITY;
+    char *bytes = realloc(growing->bytes, capacity);
+    if (bytes)
+        *growing = (struct growing){bytes, growing->size, capacity};
+    return bytes != NULL;
+}
+
+/* Returns its place, or NULL if memory has run out. */
+static struct command *append(struct bundle *bundle, const struct command *command)
+{
+    size_t length = command_length(command);
+    if (!make_room(&bundle->commands, length))
+        return NULL;
+    struct command *place = bundle_end(bundle);
+    bundle->commands.size += length;
+    /* The padding after the data is sent too. */
+    memset((char *)bundle_end(bundle) - _Alignof(struct command), 0, _Alignof(struct command));
+    *place = *command;
+    place->site = trace_site();
+    bundle->answer_size = answer_size_with(command, bundle->answer_size);
+    return place;
+}
+
+static int add_laid_out(struct bundle *bundle, const struct access *access,
+                        const struct layout *layout)
+{
+    struct data source = access->source;
+    struct command header = {
+        .kind = access->kind,
+        .how = access->how,
+        .offset = (int64_t)((uintptr_t)access->target.base + (uintptr_t)layout->displacement),
+        .size = data_size(access->target),
+        .segment_count = layout->count,
+        .data_size = data_size(source)};
+    bool has_small_result = command_has_result(&header) && !command_has_large_result(&header);
+    bool has_room = !has_small_result || make_room(&bundle->results, sizeof(struct data));
+    struct command *command = has_room ? append(bundle, &header) : NULL;
+    if (!command)
+        return error_no_memory("a one-sided operation");
+
+    copy_bytes(command_segments(command), layout->segments,
+               (size_t)layout->count * sizeof(struct segment));
+    if (command_has_large_data(command))
+        bundle->large_data = source;
+    else
+        type_pack(source.base, source.count, source.type, 0, command_data(command),
+                  command->data_size);
+    if (has_small_result) {
+        object_hold(&access->result.type->object);
+        memcpy(bundle->results.bytes + bundle->results.size, &access->result, sizeof(struct data));
+        bundle->results.size += sizeof(struct data);
+    } else if (command_has_result(command)) {
+        bundle->large_result = access->result;
+    }
+    return 0;
+}
+
+int bundle_add_access(struct bundle *bundle, const struct access *access)
+{
+    struct layout layout;
+    TRY(layout_flatten(access->target.count, access->target.type, &layout));
+    int error = add_laid_out(bundle, access, &layout);
+    free(layout.segments);
+    return error;
+}
+
+int bundle_add_signal(struct bundle *bundle, enum command_kind kind)
+{
+    return append(bundle, &(struct command){.kind = kind}) ? 0 : error_no_memory("a command");
+}
+
+bool bundle_is_full(const struct bundle *bundle)
+{
+    return bundle->large_data.type || bundle->large_result.type ||
+           bundle->commands.size >= FULL_SIZE || bundle->answer_size >= FULL_SIZE;
+}
+
+int bundle_send(struct bundle *bundle, int rank, struct channel *channel)
+{
+    struct request **parts = bundle->parts;
+    struct data data = bundle->large_data, result = bundle->large_result;
+    if (bundle->answer_size) {
+        if (!(bundle->answer = malloc((size_t)bundle->answer_size)))
+            return error_no_memory("its answer");
+        TRY(message_ireceive(bundle->answer, bundle->answer_size, type_byte, rank, TAG_ANSWER,
+                             channel, &parts[PART_ANSWER]));
+    }
+    if (result.type)
+        TRY(message_ireceive(result.base, result.count, result.type, rank, TAG_RESULT, channel,
+                             &parts[PART_RESULT]));
+    TRY(message_service_send(bundle->commands.bytes, (int64_t)bundle->commands.size, type_byte,
+                             rank, TAG_COMMANDS, channel, &parts[PART_COMMANDS]));
+    if (!data.type)
+        return 0;
+    return message_service_send(data.base, data.count, data.type, rank, TAG_DATA, channel,
+                                &parts[PART_DATA]);
+}
+
+bool bundle_is_done(const struct bundle *bundle)
+{
+    for (int part = 0; part < PART_COUNT; part++)
+        if (request_is_pending(bundle->parts[part]))
+            return false;
+    return true;
+}
+
+static enum refusal hand_out_answer(const struct bundle *bundle)
+{
+    const char *answer = bundle->answer;
+    const struct data *result = (const struct data *)bundle->results.bytes;
+    enum refusal refusal = *answer++ ? REFUSED_EARLIER : REFUSED_NONE;
+    for (struct command *command = bundle_first(bundle); command < bundle_end(bundle);
+         command = command_next(command)) {
+        if (!command_has_result(command) || command_has_large_result(command))
+            continue;
+        if (*answer)
+            refusal = command_next(command) == bundle_end(bundle) ? REFUSED_LAST : REFUSED_EARLIER;
+        else
+            type_unpack(result->base, result->count, result->type, 0, answer + 1, command->size);
+        answer += 1 + command->size;
+        object_release(&result++->type->object);
+    }
+    return refusal;
+}
+
+enum refusal bundle_conclude(struct bundle *bundle)
+{
+    enum refusal refusal = bundle->answer ? hand_out_answer(bundle) : REFUSED_NONE;
+    if (bundle->parts[PART_RESULT] && bundle->parts[PART_RESULT]->status.size == 0)
+        refusal = REFUSED_LAST;
+    for (int part = 0; part < PART_COUNT; part++)
+        if (bundle->parts[part])
+            request_retire(bundle->parts[part]);
+    free(bundle->commands.bytes);
+    free(bundle->results.bytes);
+    free(bundle->answer);
+    return refusal;
+}

@@ -1,0 +1,56 @@
+/* One message of commands at its origin: filling it, sending it, and handing out its answer. */
+#ifndef RMA_BUNDLE_H
+#define RMA_BUNDLE_H
+
+#include "libmpi/msg/request.h"
+#include "libmpi/rma/wire.h"
+
+/* One communication call. What does not apply is empty. */
+struct access {
+    enum command_kind kind;
+    struct combination how;
+    struct data source, result;
+    struct data target; /* its base is an offset from the target's */
+};
+
+struct growing {
+    char *bytes;
+    size_t size, capacity;
+};
+
+enum { PART_ANSWER, PART_RESULT, PART_COMMANDS, PART_DATA, PART_COUNT };
+
+/* All zero is an empty one. */
+struct bundle {
+    struct growing commands;
+    struct growing results; /* of struct data, each holding its type: where the small ones go */
+    struct data large_data, large_result; /* of the last command; no type if there is none */
+    int64_t answer_size;
+    char *answer;
+    struct request *parts[PART_COUNT]; /* NULL if there is none, or it was over at once */
+};
+
+enum refusal { REFUSED_NONE, REFUSED_EARLIER, REFUSED_LAST };
+
+/* A failure leaves the bundle as it was. */
+int bundle_add_access(struct bundle *bundle, const struct access *access);
+int bundle_add_signal(struct bundle *bundle, enum command_kind kind);
+/* Then it must be sent before the call that filled it returns. */
+bool bundle_is_full(const struct bundle *bundle);
+
+int bundle_send(struct bundle *bundle, int rank, struct channel *channel);
+bool bundle_is_done(const struct bundle *bundle);
+/* Stores the results of one that is done and frees it. Says if an access was refused, and which. */
+enum refusal bundle_conclude(struct bundle *bundle);
+
+static inline struct command *bundle_first(const struct bundle *bundle)
+{
+    return (struct command *)bundle->commands.bytes;
+}
+
+static inline struct command *bundle_end(const struct bundle *bundle)
+{
+    return (struct command *)(bundle->commands.bytes + bundle->commands.size);
+}
+
+#endif
