@@ -152,6 +152,10 @@ static int build_map(struct datatype *type)
     case COMBINER_F90_COMPLEX:
     case COMBINER_F90_INTEGER:
         return build_fortran_kind(type);
+    case COMBINER_STRUCT:
+        TRY(build_blocks(type));
+        typemap_pad(&type->map);
+        return 0;
     default:
         return build_blocks(type);
     }

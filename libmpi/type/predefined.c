@@ -27,6 +27,7 @@ _Static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the ABI fixes th
         .recipe = {.combiner = COMBINER_NAMED},                                                    \
         .map = {.shape = RUN(0, sizeof(c_type), 0),                                                \
                 .data = {true, 0, sizeof(c_type)},                                                 \
+                .padded_data = {true, 0, sizeof(c_type)},                                          \
                 .size = sizeof(c_type),                                                            \
                 .external_size = EXTERNAL_SIZE(id, c_type),                                        \
                 .basic_count = 1,                                                                  \
@@ -68,6 +69,7 @@ static const struct segment short_int_parts[] = {
                           .part_count = TYPE_##id == TYPE_SHORT_INT ? 2 : 0,                       \
                           .flat = TYPE_##id == TYPE_SHORT_INT},                                    \
                 .data = {true, 0, PAIR_END(a, b)},                                                 \
+                .padded_data = {true, 0, sizeof(PAIR_STRUCT(a, b))},                               \
                 .size = PAIR_SIZE(a, b),                                                           \
                 .external_size = EXTERNAL_SIZE(TYPE_##first, a) + sizeof(b),                       \
                 .basic_count = 2,                                                                  \

@@ -1,4 +1,4 @@
-/* The standard's rules for sizes, bounds and padding. */
+/* The rules for sizes, bounds and padding. */
 #include "libmpi/type/typemap.h"
 
 static struct span span_union(struct span a, struct span b)
@@ -10,7 +10,8 @@ static struct span span_union(struct span a, struct span b)
 
 static void move_ends(struct typemap *map, int64_t low_by, int64_t high_by)
 {
-    struct span *spans[] = {&map->data, &map->lower_markers, &map->upper_markers};
+    struct span *spans[] = {&map->data, &map->padded_data, &map->lower_markers,
+                            &map->upper_markers};
     for (size_t index = 0; index < ARRAY_LENGTH(spans); index++) {
         struct span *span = spans[index];
         if (span->present) {
@@ -50,6 +51,7 @@ void typemap_append(struct typemap *map, const struct typemap *next)
     else if (next->size > 0 && next->element != map->element)
         map->element = NULL;
     map->data = span_union(map->data, next->data);
+    map->padded_data = span_union(map->padded_data, next->padded_data);
     map->lower_markers = span_union(map->lower_markers, next->lower_markers);
     map->upper_markers = span_union(map->upper_markers, next->upper_markers);
     map->size = typemap_add(map, map->size, next->size);
@@ -67,18 +69,21 @@ void typemap_resize(struct typemap *map, int64_t lower_bound, int64_t extent)
     map->upper_markers = (struct span){true, upper_bound, upper_bound};
 }
 
+void typemap_pad(struct typemap *map)
+{
+    int64_t lower_bound, extent;
+    typemap_bounds(map, &lower_bound, &extent);
+    if (map->upper_markers.present || map->alignment <= 1 || extent % map->alignment == 0)
+        return;
+    extent = typemap_add(map, extent, map->alignment - extent % map->alignment);
+    map->padded_data.high = typemap_add(map, lower_bound, extent);
+}
+
 void typemap_bounds(struct typemap *map, int64_t *lower_bound, int64_t *extent)
 {
-    struct span all = span_union(map->data, span_union(map->lower_markers, map->upper_markers));
-    int64_t lower = map->lower_markers.present ? map->lower_markers.low : all.low;
-    int64_t upper = map->upper_markers.present ? map->upper_markers.high : all.high;
-    int64_t length = typemap_subtract(map, upper, lower);
-
-    /* Without a marker, the extent is padded as a C compiler pads a struct. */
-    if (!map->upper_markers.present && map->alignment > 1 && length % map->alignment != 0) {
-        length = typemap_add(map, length, map->alignment - length % map->alignment);
-        typemap_add(map, lower, length);
-    }
-    *lower_bound = lower;
-    *extent = length;
+    struct span all =
+        span_union(map->padded_data, span_union(map->lower_markers, map->upper_markers));
+    int64_t upper_bound = map->upper_markers.present ? map->upper_markers.high : all.high;
+    *lower_bound = map->lower_markers.present ? map->lower_markers.low : all.low;
+    *extent = typemap_subtract(map, upper_bound, *lower_bound);
 }

@@ -1,9 +1,13 @@
 /*
  * What the standard calls a type map, in summary: everything that the constructors compute.
  *
- * The bounds follow from three spans: of the data, and of the lower and upper bound markers that
- * resizing leaves in a map and that every type built on it inherits. An overflow marks the map,
- * and each map made from it, so that a constructor checks only once.
+ * The bounds follow from three spans: of the data with its padding, and of the lower and upper
+ * bound markers that resizing leaves in a map and that every type built on it inherits. An overflow
+ * marks the map, and each map made from it, so that a constructor checks only once.
+ *
+ * The standard rounds every extent up to the alignment of the bare data. Programs built for MPICH
+ * count on something else: only a struct is padded, and its padding stays part of the types that
+ * are built on it. The two agree wherever every item lies as a C compiler would place it.
  */
 #ifndef TYPE_TYPEMAP_H
 #define TYPE_TYPEMAP_H
@@ -18,7 +22,7 @@ struct span {
 /* All zero is the empty map. */
 struct typemap {
     struct segment shape;
-    struct span data, lower_markers, upper_markers;
+    struct span data, padded_data, lower_markers, upper_markers;
     int64_t size;
     int64_t external_size;          /* in external32 */
     int64_t basic_count;            /* a pair type counts as two */
@@ -59,6 +63,9 @@ void typemap_shift(struct typemap *map, int64_t distance);
 void typemap_append(struct typemap *map, const struct typemap *next);
 
 void typemap_resize(struct typemap *map, int64_t lower_bound, int64_t extent);
+
+/* Unless a marker sets the upper bound, pads the extent as a C compiler pads a struct. */
+void typemap_pad(struct typemap *map);
 
 void typemap_bounds(struct typemap *map, int64_t *lower_bound, int64_t *extent);
 

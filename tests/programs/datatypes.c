@@ -118,6 +118,49 @@ static void sizes_and_bounds_follow_the_type_map(void)
     for_random_types(3 * SEEDS, check_bounds);
 }
 
+static MPI_Aint extent_of(MPI_Datatype type)
+{
+    MPI_Aint low, extent;
+    MPI_Type_get_extent(type, &low, &extent);
+    return extent;
+}
+
+static MPI_Datatype two_apart(MPI_Datatype old, MPI_Aint stride)
+{
+    MPI_Datatype type;
+    MPI_Type_create_hvector(2, 1, stride, old, &type);
+    return type;
+}
+
+static MPI_Datatype struct_of(MPI_Datatype first, MPI_Datatype second, MPI_Aint second_at)
+{
+    MPI_Datatype type;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, second_at},
+                           (MPI_Datatype[]){first, second}, &type);
+    return type;
+}
+
+/* The values are those that MPICH 5.0 gives. */
+static void only_a_struct_is_padded_and_it_keeps_its_padding(void)
+{
+    MPI_Datatype odd = two_apart(MPI_DOUBLE, 9), padded = struct_of(MPI_DOUBLE, MPI_CHAR, 8), type;
+    CHECK_EQUAL(extent_of(odd), 17);
+    CHECK_EQUAL(extent_of(two_apart(MPI_DOUBLE, -9)), 17);
+    MPI_Type_create_hindexed(2, (int[]){1, 1}, (MPI_Aint[]){1, 10}, MPI_DOUBLE, &type);
+    CHECK_EQUAL(extent_of(type), 17);
+    MPI_Type_create_hindexed_block(2, 1, (MPI_Aint[]){1, 10}, MPI_DOUBLE, &type);
+    CHECK_EQUAL(extent_of(type), 17);
+    MPI_Type_contiguous(3, odd, &type);
+    CHECK_EQUAL(extent_of(type), 51);
+
+    CHECK_EQUAL(extent_of(padded), 16);
+    CHECK_EQUAL(extent_of(struct_of(odd, MPI_CHAR, 17)), 24);
+    CHECK_EQUAL(extent_of(two_apart(padded, 17)), 33);
+    CHECK_EQUAL(extent_of(two_apart(MPI_DOUBLE_INT, 20)), 36);
+    CHECK_EQUAL(extent_of(struct_of(MPI_CHAR, padded, 1)), 24);
+    CHECK_EQUAL(extent_of(struct_of(padded, MPI_CHAR, 9)), 16);
+}
+
 static void check_contents(const struct model *model, MPI_Datatype type)
 {
     int integer_count, address_count, type_count, combiner;
@@ -357,6 +400,7 @@ int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(sizes_and_bounds_follow_the_type_map),
+        CASE(only_a_struct_is_padded_and_it_keeps_its_padding),
         CASE(contents_are_the_constructors_arguments),
         CASE(packing_follows_the_type_map),
         CASE(elements_are_counted_in_partial_items),

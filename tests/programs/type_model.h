@@ -1,6 +1,7 @@
 /*
  * Random nested datatypes, each with its type map written out entry by entry as the standard
- * defines it. The program that includes this builds the real type from the same arguments.
+ * defines it, but with an entry where the padding of a struct ends. The program that includes this
+ * builds the real type from the same arguments.
  */
 #ifndef TESTS_TYPE_MODEL_H
 #define TESTS_TYPE_MODEL_H
@@ -22,7 +23,7 @@ enum basic {
 };
 
 struct entry {
-    enum { DATA, LOWER_MARKER, UPPER_MARKER } kind;
+    enum { DATA, END_OF_PADDING, LOWER_MARKER, UPPER_MARKER } kind;
     int64_t at, size;
 };
 
@@ -81,12 +82,15 @@ static void add_markers(struct model *model, int64_t lower_bound, int64_t extent
 static void measure_model(struct model *model)
 {
     int64_t low = INT64_MAX, high = INT64_MIN, lower = INT64_MAX, upper = INT64_MIN, alignment = 1;
+    int64_t padded = INT64_MIN;
     for (int64_t index = 0; index < model->entry_count; index++) {
         struct entry entry = model->entries[index];
         if (entry.kind == LOWER_MARKER) {
             lower = min64(lower, entry.at);
         } else if (entry.kind == UPPER_MARKER) {
             upper = max64(upper, entry.at);
+        } else if (entry.kind == END_OF_PADDING) {
+            padded = max64(padded, entry.at);
         } else {
             low = min64(low, entry.at);
             high = max64(high, entry.at + entry.size);
@@ -99,7 +103,13 @@ static void measure_model(struct model *model)
     model->true_extent = model->size ? high - low : 0;
     bool marked = lower != INT64_MAX;
     model->lower_bound = marked ? lower : model->true_lower_bound;
-    model->extent = marked ? upper - lower : (int64_t)round_up(model->true_extent, alignment);
+    model->extent = marked ? upper - lower : model->size ? max64(high, padded) - low : 0;
+    bool is_struct = model->combiner == COMBINER_STRUCT || model->combiner == COMBINER_NAMED;
+    if (is_struct && !marked && model->size) {
+        model->extent = (int64_t)round_up(model->extent, alignment);
+        if (low + model->extent > high)
+            add_entry(model, (struct entry){END_OF_PADDING, low + model->extent, 0});
+    }
 }
 
 static int add_integer(struct model *model, int value)
