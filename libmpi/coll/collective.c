@@ -49,6 +49,7 @@ static int plan(const struct collective_arguments *arguments, struct channel *ch
 
 static int run(struct schedule *schedule)
 {
+    schedule->is_blocking = true;
     schedule_start(schedule);
     struct request *request = &schedule->request;
     if (!request->complete)
@@ -65,6 +66,7 @@ int coll_perform(const struct collective_arguments *arguments, struct channel *c
     TRY(plan(arguments, channel, purpose_of(arguments, channel, form.kind), &schedule));
     if (form.kind == FORM_BLOCKING)
         return run(schedule);
+    schedule->is_blocking = false;
     if (form.kind == FORM_NONBLOCKING)
         schedule_start(schedule);
     else

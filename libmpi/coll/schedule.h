@@ -45,7 +45,8 @@ struct schedule {
 
     struct op *op; /* held; may be NULL */
     int root;
-    int purpose;        /* which collective it is; messages of different ones never match */
+    int purpose; /* which collective it is; messages of different ones never match */
+    bool is_blocking;
     bool accepts_short; /* less data than expected is no error */
     int build_error;
     bool step_has_messages; /* of the step being built */
@@ -57,6 +58,7 @@ struct schedule {
     /* Its place among the channel's collectives, and the call that took it. */
     uint64_t number;
     site_id origin;
+    uint64_t turn; /* its place among the blocking ones, or among the others */
 
     /* The current run. Actions from `collected` up to `begun` may be in flight. */
     int step; /* from 1 */

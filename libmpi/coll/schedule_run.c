@@ -7,7 +7,7 @@
 #include "tracing/trace.h"
 
 /* Of a tag. With the purpose above them, ranks that disagree stop where they first do. */
-enum { NUMBER_BITS = 24 };
+enum { TURN_BITS = 24 };
 
 static void trace_event(const struct schedule *schedule, enum event_kind kind)
 {
@@ -43,8 +43,8 @@ static int tag_of(const struct schedule *schedule)
 {
     /* Once all ranks are in MPI_Finalize the job may end, even if some made more collective calls.
      */
-    uint64_t number = schedule->purpose == PURPOSE_FINALIZE ? 0 : schedule->number;
-    return (schedule->purpose + 1) << NUMBER_BITS | (int)(number % (1 << NUMBER_BITS));
+    uint64_t turn = schedule->purpose == PURPOSE_FINALIZE ? 0 : schedule->turn;
+    return (schedule->purpose + 1) << TURN_BITS | (int)(turn % (1 << TURN_BITS));
 }
 
 static void begin_action(struct schedule *schedule, struct action *action)
@@ -193,11 +193,18 @@ static void describe_if_not_awaited(struct progress_task *task)
         describe(&schedule->request, (struct board_operation){.thread = NO_THREAD});
 }
 
+/*
+ * MPI asks for one order of all collectives, and the ledger counts them so. But MPICH lets ranks
+ * interleave blocking and nonblocking ones differently, and mpi4py relies on it: hence the turns.
+ */
 static void take_number(struct schedule *schedule)
 {
-    struct board_communicator *ledger = schedule->request.channel->ledger;
+    struct channel *channel = schedule->request.channel;
+    struct board_communicator *ledger = channel->ledger;
     trace_activity();
     schedule->number = ++ledger->collectives_begun;
+    schedule->turn = schedule->is_blocking ? schedule->number - channel->background_collectives
+                                           : ++channel->background_collectives;
     ledger->collective_site = schedule->origin = trace_site();
     ledger->collective_root = schedule->root;
 }

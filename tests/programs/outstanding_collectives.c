@@ -242,8 +242,31 @@ static void an_intercommunicator_refuses_what_has_no_meaning_there(void)
                 "recvbuf is NULL");
 }
 
+static void interleave_on(MPI_Comm comm)
+{
+    int terms[3] = {term(rank, 0), term(rank, 1), term(rank, 2)}, sums[3] = {0};
+    MPI_Request request;
+    for (int turn = 0; turn < 3; turn++) {
+        if (turn == rank % 3)
+            MPI_Iallreduce(&terms[2], &sums[2], 1, MPI_INT, MPI_SUM, comm, &request);
+        if (turn < 2)
+            MPI_Allreduce(&terms[turn], &sums[turn], 1, MPI_INT, MPI_SUM, comm);
+    }
+    MPI_Wait(&request, IGNORE);
+    for (int index = 0; index < 3; index++)
+        CHECK_EQUAL(sums[index], expected_sum(comm, index));
+}
+
+/* The standard forbids this, but MPICH runs it. */
+static void ranks_may_interleave_blocking_ones_differently(void)
+{
+    interleave_on(WORLD);
+    interleave_on(inter);
+}
+
 static const struct test_case cases[] = {
     CASE(many_are_completed_in_any_order),
+    CASE(ranks_may_interleave_blocking_ones_differently),
     CASE(persistent_ones_start_in_any_order),
     CASE(one_advances_while_its_rank_waits_for_something_else),
     CASE(one_outlives_its_handles),
