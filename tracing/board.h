@@ -17,7 +17,7 @@
 
 #include "libmpi/base/compiler.h"
 
-#define BOARD_MAGIC UINT64_C(0x6d76626f61726431) /* changes with the layout */
+#define BOARD_MAGIC UINT64_C(0x6d76626f61726432) /* changes with the layout */
 #define BOARD_FILE_NAME "mvdiag-board"           /* the memfd's, as /proc/PID/fd shows it */
 
 /* Begins the name of a thread that is the library's own, and so can release no waiting rank. */
@@ -29,7 +29,7 @@ enum {
     BOARD_FRAMES = 48,
     BOARD_COMMUNICATORS = 4096,
     BOARD_MEMBER_RANGES = 65536,
-    BOARD_POOLS = 8,
+    BOARD_POOLS = 16,
     BOARD_PORTS = 4,
     BOARD_LINKS = 16384,
     BOARD_INCIDENTS = 256,
@@ -205,7 +205,11 @@ enum operation_kind {
      */
     OPERATION_SHARED_LOCK,
     OPERATION_EXCLUSIVE_LOCK,
-    OPERATION_LOCAL, /* ends by the doing of this process alone */
+    OPERATION_LOCAL, /* needs no MPI call, of this process or another */
+    /* These two need another call of this process, which is their `peer`. */
+    OPERATION_GENERALIZED, /* MPI_Grequest_complete */
+    OPERATION_PARTITION,   /* MPI_Pready; `tag` is the first partition that lacks it */
+    OPERATION_PORT,        /* an accept, connect or join, whose partner has no peer number yet */
 };
 
 enum operation_stage {
@@ -292,6 +296,8 @@ enum event_kind {
     EVENT_COLLECTIVE_BEGIN, /*            root        number    steps       context */
     EVENT_COLLECTIVE_STEP,  /*                  step  number    steps       context */
     EVENT_COLLECTIVE_END,   /*                        number    steps       context */
+    EVENT_FILE_READ,        /* collective       file            bytes       first byte */
+    EVENT_FILE_WRITE,       /* collective       file            bytes       first byte */
     /* State. */
     EVENT_POOL_GROWTH,    /*     pool                             allocated   in use */
     EVENT_POOL_STARVED,   /*     pool       yes                   allocated   in use */
@@ -302,6 +308,8 @@ enum event_kind {
     EVENT_SRQ_REFILL,     /*                                    now posted  added */
     EVENT_REGISTRATION,   /*                    errno           bytes       address */
     EVENT_DEREGISTRATION, /*                                    bytes       address */
+    EVENT_FILE_OPEN,      /*                    file            amode       context */
+    EVENT_FILE_CLOSE,     /*                    file            amode       context */
 };
 
 struct board_event {

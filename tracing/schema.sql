@@ -84,6 +84,8 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
     id INTEGER PRIMARY KEY,
     -- On a window: access, post, complete, shared-lock, exclusive-lock. A lock on the peer's memory
     -- is wanted if unmatched (its tag is then the rank that must act next), and otherwise held.
+    -- Waiting for a call of the rank itself: generalized, partition (its tag is the first that is
+    -- not ready). Waiting for a process that is not known yet: port.
     kind TEXT NOT NULL,             -- send, receive, probe, unexpected, collective, local
     -- unmatched, no-vbuf, no-credit, no-room, connecting, transferring
     stage TEXT,
@@ -185,7 +187,7 @@ CREATE TABLE member (               -- ranks first_rank.. are peers first_peer, 
 
 CREATE TABLE pool (
     id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL,             -- shm vbufs, unexpected bytes, unexpected messages
+    name TEXT NOT NULL,             -- shm vbufs, unexpected bytes, attached send buffers, ...
     setting TEXT,                   -- the variable that sets the limit
     unit_size INTEGER NOT NULL,
     size_limit INTEGER,
@@ -235,6 +237,10 @@ CREATE TABLE event (
     --   srq-refill                         now posted  added
     --   registration               errno   bytes       address
     --   deregistration                     bytes       address
+    -- On a file, `tag` is its number among those that the rank has opened, from 1.
+    --   file-open, file-close (state): `size` is the amode, `context` the file's communicator.
+    --   file-read, file-write (traffic): `size` bytes moved, the first at byte `other_size` of the
+    --   file; `detail` is independent or collective.
     kind TEXT NOT NULL,
     detail TEXT,                    -- the protocol, the pool or the transport
     site INTEGER,

@@ -51,8 +51,15 @@ static int cancel_request(struct request *request)
     return self->cancel ? self->cancel(self->state, request->complete) : 0;
 }
 
+static void describe(struct request *request, struct board_operation place)
+{
+    place.kind = OPERATION_GENERALIZED;
+    place.tag = ANY_TAG;
+    request_describe_own_call(request, place);
+}
+
 static const struct request_class generalized_class = {
-    .describe = request_describe_local, .cancel = cancel_request, .make_status = make_status};
+    .describe = describe, .cancel = cancel_request, .make_status = make_status};
 
 int api_grequest_start(MPI_Grequest_query_function *query, MPI_Grequest_free_function *free_state,
                        MPI_Grequest_cancel_function *cancel, void *state, struct request **request)

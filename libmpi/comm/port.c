@@ -97,7 +97,7 @@ static bool is_ready_or_late(struct wait *wait)
 /* Whoever is awaited has no peer number yet, and may come at any time. */
 static void describe(struct wait *wait, struct board_operation place)
 {
-    place.kind = OPERATION_LOCAL;
+    place.kind = OPERATION_PORT;
     place.peer = -1;
     place.site = container_of(wait, struct socket_wait, wait)->site;
     trace_snapshot_operation(&place);

@@ -174,8 +174,23 @@ static bool take_steps(struct access *access)
     return happened;
 }
 
+static void record(const struct access *access)
+{
+    const struct flow *flow = &access->flow;
+    trace_traffic(SUBJECT_IO, (struct board_event){
+                                  .kind = flow->is_write ? EVENT_FILE_WRITE : EVENT_FILE_READ,
+                                  .detail = is_collective(access->manner),
+                                  .site = access->request.site,
+                                  .peer = -1,
+                                  .tag = access->file->number,
+                                  .size = (uint64_t)flow->moved,
+                                  .other = (uint64_t)view_first_byte(flow->view, &flow->stretch)});
+}
+
 static void finish(struct access *access)
 {
+    if (unlikely(settings.trace & SUBJECT_IO))
+        record(access);
     struct status *status = &access->request.status;
     list_remove(&access->link);
     batch_discard(&access->claim.batch);
@@ -216,7 +231,8 @@ static void describe(struct request *request, struct board_operation place)
     }
 }
 
-static const struct request_class access_class = {.describe = describe};
+static const struct request_class independent_class = {.describe = describe};
+static const struct request_class collective_class = {.describe = describe, .is_collective = true};
 
 static void destroy(struct object *object)
 {
@@ -324,7 +340,7 @@ int access_start(struct file *file, enum access_direction direction, enum access
     if (!access)
         return error_no_memory("a file access");
     *access = (struct access){
-        .request = {.class = &access_class,
+        .request = {.class = is_collective(manner) ? &collective_class : &independent_class,
                     .channel = file_channel(file),
                     .active = true,
                     .site = trace_site(),

@@ -11,6 +11,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/io/access.h"
 #include "libmpi/io/agree.h"
+#include "tracing/trace.h"
 
 /* What each rank tells the others on opening. */
 struct member {
@@ -155,9 +156,21 @@ static int open_everywhere(struct file *file, struct comm *parent, const char *n
     return agree(channel, error ? error : pointer_error);
 }
 
+static void record(const struct file *file, enum event_kind kind)
+{
+    trace_activity();
+    trace_state(SUBJECT_IO, (struct board_event){.kind = kind,
+                                                 .site = trace_site(),
+                                                 .peer = -1,
+                                                 .tag = file->number,
+                                                 .size = (uint64_t)file->mode,
+                                                 .other = file_channel(file)->context});
+}
+
 int file_open(struct comm *parent, const char *name, int mode, const struct info *info,
               struct file **result)
 {
+    static uint32_t files_opened;
     if (parent->channel.is_inter)
         return error_new(ERR_COMM, FILE_NAME " cannot be opened on an intercommunicator", name);
     struct file *file = malloc(sizeof *file);
@@ -167,11 +180,14 @@ int file_open(struct comm *parent, const char *name, int mode, const struct info
     object_init(&file->object, destroy);
     list_init(&file->accesses);
     int error = open_everywhere(file, parent, name, info);
-    if (error)
+    if (error) {
         object_release(&file->object);
-    else
-        *result = file;
-    return error;
+        return error;
+    }
+    file->number = (int32_t)++files_opened;
+    record(file, EVENT_FILE_OPEN);
+    *result = file;
+    return 0;
 }
 
 int file_close(struct file *file)
@@ -185,6 +201,7 @@ int file_close(struct file *file)
     bool doomed = file->mode & MODE_DELETE_ON_CLOSE;
     int sync_error = doomed ? 0 : disk_sync(&file->disk);
     int close_error = disk_close(&file->disk);
+    record(file, EVENT_FILE_CLOSE);
     int error = agree(channel, sync_error ? sync_error : close_error);
     shared_pointer_close(&file->shared);
     if (!doomed)

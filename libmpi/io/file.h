@@ -30,6 +30,7 @@ struct file {
     struct disk disk;
     char *doomed_path; /* at rank 0, what to delete on close */
     int mode;
+    int32_t number; /* by which the history knows it */
     bool atomic;
     struct hints hints;
     int *aggregators; /* every rank, in the order in which they are chosen: hosts take turns */

@@ -159,6 +159,11 @@ int view_stretch(const struct view *view, int64_t offset, int64_t size, struct s
     return 0;
 }
 
+int64_t view_first_byte(const struct view *view, const struct stretch *stretch)
+{
+    return stretch->size > 0 ? byte_at(view, stretch->position) : 0;
+}
+
 int view_byte_offset(const struct view *view, int64_t offset, int64_t *byte)
 {
     struct stretch stretch;

@@ -39,6 +39,8 @@ void view_discard(struct view *view);
 
 /* Fails if the stretch would lie past the largest offset. */
 int view_stretch(const struct view *view, int64_t offset, int64_t size, struct stretch *stretch);
+/* Where in the file it begins; 0 if it is empty. */
+int64_t view_first_byte(const struct view *view, const struct stretch *stretch);
 int view_byte_offset(const struct view *view, int64_t offset, int64_t *byte);
 /* The offset of the first etype that begins at or after the end of a file of this size. */
 int view_end(const struct view *view, int64_t file_size, int64_t *offset);

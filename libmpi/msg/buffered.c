@@ -27,6 +27,27 @@ struct send_buffer {
 
 struct send_buffer *process_buffer;
 
+/* All of the rank's buffers together. A message's room is in use until a later call finds it sent.
+ */
+static struct board_pool *books;
+static int automatic_buffers;
+
+static void count_buffer(const struct send_buffer *buffer, int change)
+{
+    trace_activity();
+    if (!books)
+        books = trace_add_pool("attached send buffers", "", 1, 0);
+    automatic_buffers += buffer->start == BUFFER_AUTOMATIC ? change : 0;
+    books->allocated += (uint64_t)(change * buffer->size);
+    books->limit = automatic_buffers ? 0 : books->allocated;
+}
+
+static void count_block(const struct block *block, int change)
+{
+    trace_activity();
+    trace_pool_use(books, change * ((int64_t)sizeof *block + block->size));
+}
+
 static struct block *block_of(struct list *link)
 {
     return container_of(link, struct block, link);
@@ -36,17 +57,23 @@ static void remove_block(struct send_buffer *buffer, struct block *block)
 {
     list_remove(&block->link);
     buffer->block_count--;
+    count_block(block, -1);
     if (buffer->start == BUFFER_AUTOMATIC)
         free(block);
+}
+
+static void reclaim_if_sent(struct send_buffer *buffer, struct block *block)
+{
+    if (!block->send->complete)
+        return;
+    object_release(&block->send->object);
+    remove_block(buffer, block);
 }
 
 static void reclaim(struct send_buffer *buffer)
 {
     list_for_each (link, &buffer->blocks)
-        if (block_of(link)->send->complete) {
-            object_release(&block_of(link)->send->object);
-            remove_block(buffer, block_of(link));
-        }
+        reclaim_if_sent(buffer, block_of(link));
 }
 
 /* Returns NULL if there is no room, or else sets the block that is to come `next`. */
@@ -110,12 +137,15 @@ int buffered_send(const void *base, int64_t count, struct datatype *type, int de
     block->size = size;
     list_append(next, &block->link);
     buffer->block_count++;
+    count_block(block, 1);
     if (size > 0)
         type_pack(base, count, type, 0, block->payload, size);
     int error = message_isend(block->payload, size, type_byte, destination, tag, channel,
                               SEND_STANDARD, &block->send);
     if (error)
         remove_block(buffer, block);
+    else
+        reclaim_if_sent(buffer, block);
     return error;
 }
 
@@ -129,6 +159,7 @@ int buffered_attach(struct send_buffer **place, void *start, int64_t size)
     *buffer = (struct send_buffer){start, start == BUFFER_AUTOMATIC ? 0 : size,
                                    LIST_INITIALIZER(buffer->blocks), 0};
     *place = buffer;
+    count_buffer(buffer, 1);
     return 0;
 }
 
@@ -151,6 +182,8 @@ int buffered_flush(struct send_buffer **place)
     TRY(buffered_iflush(place, NULL, &flush));
     request_wait(&flush, 1, WAIT_FOR_ALL);
     object_release(&flush->object);
+    if (*place)
+        reclaim(*place);
     return 0;
 }
 
@@ -168,7 +201,7 @@ int buffered_detach(struct send_buffer **place, void **start, int64_t *size)
         *place = buffer;
         return error;
     }
-    reclaim(buffer);
+    count_buffer(buffer, -1);
     free(buffer);
     return 0;
 }

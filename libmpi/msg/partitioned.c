@@ -236,7 +236,9 @@ static void describe(struct request *request, struct board_operation place)
     for (int i = 0; self->is_send && i < self->partitions; i++)
         if (!self->messages[i]) {
             /* Only another thread can still mark it ready. */
-            request_describe_local(request, place);
+            place.kind = OPERATION_PARTITION;
+            place.tag = i;
+            request_describe_own_call(request, place);
             return;
         }
 }

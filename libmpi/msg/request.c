@@ -70,11 +70,11 @@ void request_describe_pending(struct request *const *requests, int64_t count,
             requests[i]->class->describe(requests[i], place);
 }
 
-void request_describe_local(struct request *request, struct board_operation place)
+void request_describe_own_call(struct request *request, struct board_operation place)
 {
-    place.kind = OPERATION_LOCAL;
     place.site = request->site;
-    place.peer = -1;
+    place.peer = board->rank;
+    place.context = request->channel ? request->channel->context : 0;
     trace_snapshot_operation(&place);
 }
 

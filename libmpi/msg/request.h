@@ -56,8 +56,8 @@ void request_init(struct request *request, const struct request_class *class,
 /* Describes those that are pending, all in the group of `place`. Entries may be NULL. */
 void request_describe_pending(struct request *const *requests, int64_t count,
                               struct board_operation place);
-/* Describes one that only this process can complete. */
-void request_describe_local(struct request *request, struct board_operation place);
+/* Describes one that needs another call of this process. `place` has the kind and the tag too. */
+void request_describe_own_call(struct request *request, struct board_operation place);
 
 /* Marks it complete and wakes its waiters. */
 void request_complete(struct request *request);

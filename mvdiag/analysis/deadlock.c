@@ -88,8 +88,22 @@ static bool explain_sends(const struct job *job, struct finding *finding, const 
     return sends;
 }
 
+static const char *advice_on_own_call(const struct operation *operation)
+{
+    if (operation->kind == OPERATION_GENERALIZED)
+        return "A wait does not complete a generalized request. Call MPI_Grequest_complete before "
+               "it, or from another thread under MPI_THREAD_MULTIPLE.";
+    if (operation->kind == OPERATION_PARTITION)
+        return "After each MPI_Start, mark every partition with MPI_Pready: before the wait, or "
+               "from other threads under MPI_THREAD_MULTIPLE.";
+    return NULL;
+}
+
 static const char *advice_for(const struct knot *knot, bool ending, bool sends)
 {
+    vector_for_each (wait, knot->waits)
+        if (advice_on_own_call((*wait)->operation))
+            return advice_on_own_call((*wait)->operation);
     vector_for_each (wait, knot->waits)
         if (window_wait_advice((*wait)->operation))
             return window_wait_advice((*wait)->operation);

@@ -133,6 +133,10 @@ static const char *object_of_wait(const struct rank *rank, const struct edge *ed
     const struct operation *operation = edge->collective ? edge->collective : edge->operation;
     if (operation_is_on_window(operation))
         return window_wait_words(rank, operation, edge->to);
+    if (operation->kind == OPERATION_GENERALIZED)
+        return "its own call of MPI_Grequest_complete";
+    if (operation->kind == OPERATION_PARTITION)
+        return text("its own call of MPI_Pready on partition %" PRId64, operation->tag);
     const char *peer = operation->peer == rank->rank ? "itself" : words_peer(operation->peer);
     if (edge->collective || context_is_collective(operation->context))
         return text("the other ranks of %s", words_communicator(rank, operation->context));

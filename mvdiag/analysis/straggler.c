@@ -1,10 +1,14 @@
-/* `straggler`: others wait for a rank that is outside MPI, or stopped. It is never an error. */
+/*
+ * `straggler`: others wait for a rank that is outside MPI, or stopped; or a rank waits at a port
+ * for a process that no log of the job shows. It is never an error.
+ */
 #include "mvdiag/analysis/analysis.h"
 
 static bool is_outside(const struct rank *rank)
 {
     const struct thread *thread = rank_main_thread(rank);
-    return thread && thread->state == THREAD_OUTSIDE && rank->phase != PHASE_FINALIZED;
+    return thread && thread->state == THREAD_OUTSIDE &&
+           (rank->phase != PHASE_FINALIZED || rank->alive == 1);
 }
 
 static bool is_kept_waiting(const struct rank *waiter, const void *unused)
@@ -57,6 +61,49 @@ static void report(struct inquiry *inquiry, const rank_list *ranks, bool stopped
                                 "it takes too long, look at what it does after that call.";
 }
 
+/* The thread that waits at a port, or NULL. A job that is starting there has its own analysis. */
+static const struct thread *thread_at_port(const struct rank *rank)
+{
+    if (!is_kept_waiting(rank, NULL) || rank->phase == PHASE_STARTING)
+        return NULL;
+    vector_for_each (operation, rank->operations)
+        vector_for_each (thread, rank->threads)
+            if (operation->kind == OPERATION_PORT && operation->thread == thread->id &&
+                thread_is_stalled(thread))
+                return thread;
+    return NULL;
+}
+
+static void report_ports(struct inquiry *inquiry)
+{
+    const struct job *job = inquiry->job;
+    rank_list ranks = {0};
+    vector_for_each (log, job->logs)
+        if (thread_at_port(*log) && !wait_graph_is_explained(inquiry->graph, (*log)->rank))
+            *vector_add(ranks) = (*log)->rank;
+    if (ranks.count == 0)
+        return;
+    int64_t waited = longest_wait(job, &ranks);
+    struct finding *finding = finding_add(inquiry, FINDING_STRAGGLER,
+                                          waited >= LONG_WAIT ? SEVERITY_WARNING : SEVERITY_NOTE);
+    tally places = {0};
+    vector_for_each (number, ranks) {
+        int64_t site = thread_at_port(job->ranks[*number])->site;
+        finding_blame(inquiry, finding, *number, site);
+        finding_absorb(inquiry, finding, *number, REACH_ALL);
+        tally_add(&places, words_site(job->ranks[*number], site), *number);
+    }
+    finding->summary =
+        text("%s for the other side of a connection.",
+             job->state == JOB_RUNNING ? ranks_doing(&ranks, "waits", "wait")
+                                       : ranks_doing(&ranks, "was waiting", "were waiting"));
+    finding_list_groups(finding, tally_groups(&places), "called", "called");
+    finding_evidence(finding, "The longest wait has lasted %s.", text_duration(waited));
+    finding->advice = "Any process may yet come, so this proves no deadlock. Check that the other "
+                      "side has the same port name and reaches its MPI_Comm_accept or "
+                      "MPI_Comm_connect, or that spawned processes reach MPI_Init.";
+}
+
 void report_stragglers(struct inquiry *inquiry)
 {
     rank_list stopped = {0}, outside = {0};
@@ -72,4 +119,5 @@ void report_stragglers(struct inquiry *inquiry)
     }
     report(inquiry, &stopped, true);
     report(inquiry, &outside, false);
+    report_ports(inquiry);
 }

@@ -40,11 +40,11 @@ static struct edge *add_edge(struct wait_graph *graph, int64_t from, int64_t to,
     return edge;
 }
 
-/* It will send nothing more, and its log holds its final ledger. */
+/* It will send nothing more, and its log holds its final ledger. One that lives may open a session.
+ */
 static bool has_finalized(const struct rank *rank)
 {
-    return rank && !rank->stale && rank->phase == PHASE_FINALIZED &&
-           (rank->confirmed == 1 || rank->alive == 0);
+    return rank && !rank->stale && rank->phase == PHASE_FINALIZED && rank->alive == 0;
 }
 
 static bool is_at_rest(const struct rank *rank)
@@ -174,8 +174,14 @@ static void add_operation(struct builder *builder, int64_t group, const struct r
         add_lock(builder, group, rank, thread, operation);
         return;
     }
+    /* To test a generalized request between turns of the work behind it is its ordinary use. */
+    bool needs_own_call =
+        operation->kind == OPERATION_PARTITION ||
+        (operation->kind == OPERATION_GENERALIZED && thread->state != THREAD_POLLING);
     struct edge *edge;
-    if (receives && operation->peer == NONE && operation->stage == STAGE_UNMATCHED) {
+    if (needs_own_call) {
+        edge = add_edge(builder->graph, group, rank->rank, HOLD_FIRM);
+    } else if (receives && operation->peer == NONE && operation->stage == STAGE_UNMATCHED) {
         edge = add_wildcard(builder, group, rank, operation);
     } else if (has_peer && operation->peer != NONE) {
         enum hold hold = hold_of(builder, rank, operation);

@@ -56,7 +56,7 @@ static const char *peer_cell(const struct row *row)
         return "-";
     vector_for_each (operation, row->rank->operations) {
         if (operation->thread != row->thread->id || operation->kind == OPERATION_COLLECTIVE ||
-            operation->kind == OPERATION_LOCAL)
+            operation->kind == OPERATION_LOCAL || operation->kind == OPERATION_PORT)
             continue;
         if (!first)
             first = operation;

@@ -49,6 +49,9 @@ static const char *const operation_kinds[] = {
     [OPERATION_SHARED_LOCK] = "shared-lock",
     [OPERATION_EXCLUSIVE_LOCK] = "exclusive-lock",
     [OPERATION_LOCAL] = "local",
+    [OPERATION_GENERALIZED] = "generalized",
+    [OPERATION_PARTITION] = "partition",
+    [OPERATION_PORT] = "port",
 };
 static const char *const stages[] = {
     [STAGE_NONE] = "",
@@ -150,7 +153,8 @@ static void add_operations(struct database *database, const struct board *copy)
         bool awaited = is_awaited(copy, operation);
         bool unexpected = operation->kind == OPERATION_UNEXPECTED;
         bool collective = operation->kind == OPERATION_COLLECTIVE;
-        bool message = !collective && operation->kind != OPERATION_LOCAL;
+        bool message =
+            !collective && operation->kind != OPERATION_LOCAL && operation->kind != OPERATION_PORT;
         int root = collective ? operation->peer : -1;
         INSERT(database, "operation", integer(index + 1), WORD(operation_kinds, operation->kind),
                WORD(stages, operation->stage), WORD(protocols, operation->protocol),
@@ -317,6 +321,8 @@ enum event_field {
     HAS_ROOT = 1 << 8, /* as `peer` on the board, and as `tag` in a log */
     HAS_LINK_STATE = 1 << 9,
     HAS_UP_OR_DOWN = 1 << 10,
+    HAS_FILE_MANNER = 1 << 15,
+    OF_FILE_ACCESS = HAS_FILE_MANNER | HAS_TAG | HAS_OTHER_SIZE,
     OF_MESSAGE = HAS_PROTOCOL | HAS_PEER | HAS_TAG | HAS_SEQUENCE,
     OF_COLLECTIVE = HAS_SEQUENCE | HAS_CONTEXT,
     OF_POOL = HAS_POOL | HAS_OTHER_SIZE,
@@ -332,6 +338,8 @@ static const struct event_form {
     [EVENT_COLLECTIVE_BEGIN] = {"collective-begin", OF_COLLECTIVE | HAS_ROOT},
     [EVENT_COLLECTIVE_STEP] = {"collective-step", OF_COLLECTIVE | HAS_TAG},
     [EVENT_COLLECTIVE_END] = {"collective-end", OF_COLLECTIVE},
+    [EVENT_FILE_READ] = {"file-read", OF_FILE_ACCESS},
+    [EVENT_FILE_WRITE] = {"file-write", OF_FILE_ACCESS},
     [EVENT_POOL_GROWTH] = {"pool-growth", OF_POOL},
     [EVENT_POOL_STARVED] = {"pool-starved", OF_POOL | HAS_PEER},
     [EVENT_POOL_RELIEVED] = {"pool-relieved", OF_POOL | HAS_PEER},
@@ -341,6 +349,8 @@ static const struct event_form {
     [EVENT_SRQ_REFILL] = {"srq-refill", HAS_OTHER_SIZE},
     [EVENT_REGISTRATION] = {"registration", HAS_TAG | HAS_OTHER_SIZE},
     [EVENT_DEREGISTRATION] = {"deregistration", HAS_OTHER_SIZE},
+    [EVENT_FILE_OPEN] = {"file-open", HAS_TAG | HAS_CONTEXT},
+    [EVENT_FILE_CLOSE] = {"file-close", HAS_TAG | HAS_CONTEXT},
 };
 
 static struct value detail_of(const struct board *copy, unsigned fields, uint8_t detail)
@@ -351,6 +361,8 @@ static struct value detail_of(const struct board *copy, unsigned fields, uint8_t
         return WORD(transports, detail);
     if (fields & HAS_LINK_STATE)
         return WORD(link_states, detail);
+    if (fields & HAS_FILE_MANNER)
+        return text(detail ? "collective" : "independent");
     if (fields & HAS_UP_OR_DOWN)
         return text(detail ? "up" : "down");
     return text(fields & HAS_POOL && detail < copy->pool_count ? copy->pools[detail].name : NULL);
