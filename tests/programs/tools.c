@@ -212,6 +212,69 @@ static void threads_survey_while_mpi_starts(void)
     MPI_Finalize();
 }
 
+static void categories_hold_every_control_variable(void)
+{
+    int category, count, all, subcategories, stamp, later_stamp;
+    start_tool();
+    OK(MPI_T_category_changed(&stamp));
+    OK(MPI_T_cvar_get_num(&all));
+    OK(MPI_T_category_get_index("settings", &category));
+    OK(MPI_T_category_get_info(category, NULL, NULL, NULL, NULL, &count, NULL, &subcategories));
+    CHECK(count == all && subcategories == 0);
+    int *indices = check_allocate(all, sizeof *indices);
+    OK(MPI_T_category_get_cvars(category, all, indices));
+    OK(MPI_T_category_get_categories(category, all, indices));
+    OK(MPI_T_category_get_events(category, all, indices));
+    for (int index = 0; index < all; index++)
+        CHECK_EQUAL(indices[index], index);
+    free(indices);
+    OK(MPI_T_category_get_num_events(category, &count));
+    CHECK_EQUAL(count, 0);
+
+    MPI_T_pvar_session session;
+    OK(MPI_T_pvar_session_create(&session));
+    MPI_T_pvar_handle handle = meter(session, "peers", MPI_T_PVAR_CLASS_LEVEL);
+    OK(MPI_T_pvar_handle_free(session, &handle));
+    CHECK(handle == MPI_T_PVAR_HANDLE_NULL);
+    CHECK_EQUAL(MPI_T_pvar_handle_free(session, &handle), MPI_T_ERR_INVALID_HANDLE);
+    OK(MPI_T_category_changed(&later_stamp));
+    CHECK_EQUAL(later_stamp, stamp);
+    OK(MPI_T_finalize());
+}
+
+#define NO_HANDLE(call) CHECK_EQUAL(call, MPI_T_ERR_INVALID_HANDLE)
+#define NO_INDEX(call) CHECK_EQUAL(call, MPI_T_ERR_INVALID_INDEX)
+
+static void there_are_no_events_to_name(void)
+{
+    int number = -1;
+    MPI_Count time;
+    MPI_Info info;
+    MPI_T_event_registration none = NULL;
+    MPI_T_event_instance instance = NULL;
+    MPI_T_cb_safety safety = MPI_T_CB_REQUIRE_NONE;
+    start_tool();
+    OK(MPI_T_source_get_num(&number));
+    CHECK_EQUAL(number, 0);
+    NO_INDEX(MPI_T_source_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+    NO_INDEX(MPI_T_source_get_timestamp(0, &time));
+    CHECK_EQUAL(MPI_T_event_get_index("send", &number), MPI_T_ERR_INVALID_NAME);
+    NO_INDEX(
+        MPI_T_event_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+    NO_HANDLE(MPI_T_event_handle_free(none, NULL, NULL));
+    NO_HANDLE(MPI_T_event_handle_set_info(none, MPI_INFO_NULL));
+    NO_HANDLE(MPI_T_event_handle_get_info(none, &info));
+    NO_HANDLE(MPI_T_event_register_callback(none, safety, MPI_INFO_NULL, NULL, NULL));
+    NO_HANDLE(MPI_T_event_callback_set_info(none, safety, MPI_INFO_NULL));
+    NO_HANDLE(MPI_T_event_callback_get_info(none, safety, &info));
+    NO_HANDLE(MPI_T_event_set_dropped_handler(none, NULL));
+    NO_HANDLE(MPI_T_event_read(instance, 0, &time));
+    NO_HANDLE(MPI_T_event_copy(instance, &time));
+    NO_HANDLE(MPI_T_event_get_timestamp(instance, &time));
+    NO_HANDLE(MPI_T_event_get_source(instance, &number));
+    OK(MPI_T_finalize());
+}
+
 /* Prints the names of the performance variables, or fails if the tool cannot start. */
 static int list_meters(void)
 {
@@ -234,6 +297,8 @@ int main(int argc, char **argv)
         CASE(settings_written_before_init_take_effect),
         CASE(meters_follow_the_traffic),
         CASE(threads_survey_while_mpi_starts),
+        CASE(categories_hold_every_control_variable),
+        CASE(there_are_no_events_to_name),
     };
     if (argc == 1)
         return list_meters();
