@@ -68,7 +68,7 @@ static void serve_init(struct client *client, const char *line)
 {
     client->is_initialised = true;
     client->runs++;
-    answer(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d",
+    answer(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 " PMI_ONE_HOST "=1 rc=%d",
            pmi_line_has(line, "pmi_version", "1") ? 0 : -1);
 }
 
@@ -142,7 +142,14 @@ static void serve_finalize(struct client *client, const char *line)
 {
     (void)line;
     client->is_initialised = false;
-    answer(client, "cmd=finalize_ack");
+    answer(client, "cmd=finalize_ack " PMI_RESUMABLE "=1");
+}
+
+static void serve_resume(struct client *client, const char *line)
+{
+    (void)line;
+    client->is_initialised = true;
+    answer(client, "cmd=resume_ack");
 }
 
 static void serve_abort(struct client *client, const char *line)
@@ -234,6 +241,7 @@ static void serve_command(struct client *client, const char *line)
         {"get_universe_size", serve_universe_size},
         {"get_my_kvsname", serve_name},
         {"finalize", serve_finalize},
+        {"resume", serve_resume},
         {"abort", serve_abort},
         {"publish_name", serve_names},
         {"unpublish_name", serve_names},

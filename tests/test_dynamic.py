@@ -32,7 +32,37 @@ def test_a_failing_child_ends_a_parent_with_no_launcher(box):
 @pytest.mark.parametrize("case", ["children_talk_and_disconnect", "jobs_share_names"])
 def test_hydra_spawns(box, case):
     box.run("mpiexec.hydra", "-launcher", "fork", "-localhost", "127.0.0.1", "-hosts",
-            "127.0.0.1", "-n", 2, compile_program(PROGRAM), case)
+            "127.0.0.1", "-n", 2, compile_program(PROGRAM), case, env={"MV2_TCP_INTERFACE": "lo"})
+
+
+@pytest.mark.parametrize("parents, hint, places", [(1, [], "ab"), (1, ["b"], "bb"), (2, [], "ab")])
+def test_hydra_spawns_across_hosts(hosts, parents, hint, places):
+    result = hosts.run(parents, PROGRAM, "children_elsewhere", *hint)
+    assert (sorted(result.stdout.split()), result.stderr) == ([*places], "")
+
+
+def test_a_job_of_one_host_cannot_spawn_on_another(box, hosts):
+    result = box.run(*hosts.enter("a"), "mpiexec", compile_program(PROGRAM), "children_elsewhere",
+                     "b", status=None)
+    assert result.returncode != 0 and "runs only its own" in result.stderr
+
+
+def meet_across(box, hosts, env):
+    """Starts a job that accepts on one host, and runs one that connects on the other."""
+    words = ["mpiexec", "-n", 2, compile_program(PROGRAM), "meet_at_port"]
+    server = box.start(*hosts.enter("a"), *words, env=env)
+    port = server.stdout.readline().strip()
+    return server, box.run(*hosts.enter("b"), *words, port, env=env, status=None)
+
+
+def test_jobs_on_two_hosts_meet_at_a_port(box, hosts):
+    server, client = meet_across(box, hosts, {"MV2_TCP_INTERFACE": "eth0"})
+    assert (client.returncode, client.stderr, server.wait(60)) == (0, "", 0)
+
+
+def test_a_port_that_is_closed_to_other_hosts_names_the_setting(box, hosts):
+    _, client = meet_across(box, hosts, {})
+    assert client.returncode != 0 and "set MV2_TCP_INTERFACE in both jobs" in client.stderr
 
 
 def join(box, *endings):

@@ -19,6 +19,11 @@ enum { PMI_NAME_SIZE = 256, PMI_KEY_SIZE = 64, PMI_VALUE_SIZE = 1024, PMI_LINE_S
 #define PMI_SPAWNED "PMI_SPAWNED"
 #define PMI_PARENT_PORT "PARENT_ROOT_PORT_NAME"
 
+/* A field of mpiexec's response_to_init: whatever it spawns runs on this host. */
+#define PMI_ONE_HOST "one_host"
+/* A field of mpiexec's finalize_ack: the connection stays open, and "cmd=resume" undoes it. */
+#define PMI_RESUMABLE "resumable"
+
 /*
  * Followed by a program's name, this has mpiexec take its own parent for the only rank of its job,
  * and serve it on standard input.

@@ -109,6 +109,11 @@ int boot_finish(void)
     return method->finish();
 }
 
+int boot_resume(void)
+{
+    return method->resume ? method->resume() : 0;
+}
+
 void boot_abort(int status)
 {
     /* Only the low byte reaches a shell, and a failure must not read as success there. */

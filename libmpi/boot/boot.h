@@ -13,6 +13,7 @@ struct boot {
     int local_rank, local_size; /* among the job's ranks on this host */
     char job[BOOT_JOB_SIZE];    /* the same on every rank and host, and fit for a file name */
     uint64_t launch;            /* likewise the same; tells this launch from others of that name */
+    bool spawns_elsewhere;      /* the launcher may put children on other hosts */
     char parent_port[BOOT_VALUE_SIZE]; /* empty unless the job was spawned */
 };
 
@@ -46,6 +47,11 @@ struct boot_program {
 int boot_spawn(const struct boot_program *programs, int count, const char *port);
 
 int boot_finish(void);
+/*
+ * Takes that back, to be finished again. Only mpiexec lets a rank return; under another launcher it
+ * goes on alone, and what needs the launcher fails.
+ */
+int boot_resume(void);
 
 /* Asks the launcher to end the whole job with this status, and exits. Safe before boot_start. */
 _Noreturn void boot_abort(int status);

@@ -15,11 +15,12 @@ struct boot_method {
     int (*put)(const char *key, const char *value);
     int (*fence)(void);
     int (*get)(int rank, const char *key, char value[BOOT_VALUE_SIZE]);
-    int (*finish)(void);
+    int (*finish)(void); /* does nothing if the launcher has been left already */
     /* Only tells the launcher, and returns. */
     void (*abort)(int status);
 
-    /* These two may be NULL. A look-up writes `port`. */
+    /* These three may be NULL. A look-up writes `port`. */
+    int (*resume)(void);
     int (*spawn)(const struct boot_program *programs, int count, const char *port);
     int (*name)(enum name_request request, const char *service, char port[NAME_SIZE],
                 bool *is_done);

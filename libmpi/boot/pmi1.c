@@ -24,6 +24,7 @@
 #include "libmpi/boot/pmi1_spawn.h"
 
 static int launcher = -1;
+static int launcher_left = -1; /* its socket after the finish, if it lets a rank return */
 static char store_name[PMI_NAME_SIZE];
 static char reply[PMI_LINE_SIZE];
 
@@ -34,6 +35,8 @@ static int lost_launcher(const char *reason)
 
 static int send_all(const char *text, size_t length)
 {
+    if (launcher < 0)
+        return lost_launcher("MPI_Finalize has closed it, and this launcher lets no rank return");
     while (length > 0) {
         ssize_t sent = TEMP_FAILURE_RETRY(send(launcher, text, length, MSG_NOSIGNAL));
         if (sent < 0)
@@ -238,10 +241,12 @@ static int pmi1_start(void)
     const char *address = getenv("PMI_PORT");
     TRY(address && !getenv("PMI_FD") ? call_launcher(address) : take_inherited_socket());
     TRY(pmi1_adopt(launcher));
+    bool has_one_host = pmi_line_has(reply, PMI_ONE_HOST, "1");
     TRY(ask("my_kvsname", "cmd=get_my_kvsname"));
     TRY(require(succeeded() && pmi_line_text(reply, "kvsname", store_name, sizeof store_name) &&
                 store_name[0]));
     name_job();
+    boot.spawns_elsewhere = !has_one_host && !is_slurm();
 
     TRY(ask("appnum", "cmd=get_appnum"));
     if (succeeded())
@@ -309,10 +314,24 @@ static int pmi1_name(enum name_request request, const char *service, char port[N
 
 static int pmi1_finish(void)
 {
+    if (launcher < 0)
+        return 0;
     int error = ask("finalize_ack", "cmd=finalize");
-    close(launcher);
+    bool is_adopted =
+        !store_name[0]; /* that mpiexec is the process's child, and ends on the close */
+    if (!error && !is_adopted && pmi_line_has(reply, PMI_RESUMABLE, "1"))
+        launcher_left = launcher;
+    else
+        close(launcher);
     launcher = -1;
     return error;
+}
+
+static int pmi1_resume(void)
+{
+    launcher = launcher_left;
+    launcher_left = -1;
+    return launcher < 0 ? 0 : ask("resume_ack", "cmd=resume");
 }
 
 static void pmi1_abort(int status)
@@ -330,6 +349,7 @@ const struct boot_method boot_pmi1 = {
     .fence = pmi1_fence,
     .get = pmi1_get,
     .finish = pmi1_finish,
+    .resume = pmi1_resume,
     .abort = pmi1_abort,
     .spawn = pmi1_spawn,
     .name = pmi1_name,

@@ -191,6 +191,8 @@ static int pmix_get(int rank, const char *key, char value[BOOT_VALUE_SIZE])
 
 static int pmix_finish(void)
 {
+    if (!is_connected)
+        return 0;
     is_connected = false;
     return check("PMIx_Finalize", pmix.finalize(NULL, 0));
 }

@@ -91,7 +91,8 @@ static int singleton_finish(void)
         entries = entry->next;
         free(entry);
     }
-    return has_launcher ? boot_pmi1.finish() : 0;
+    has_launcher = false;
+    return boot_pmi1.finish();
 }
 
 static void singleton_abort(int status)

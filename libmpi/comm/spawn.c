@@ -82,6 +82,8 @@ int spawn_job(const struct spawn_order *order, int error, int root, struct comm 
 {
     char port[DOOR_NAME_SIZE] = "";
     int total = 0;
+    /* A child may call any of its parents. */
+    TRY(net_open_to_outsiders(boot.spawns_elsewhere));
     if (comm->channel.rank == root && !error)
         error = begin(order, port, &total);
     error = meeting_share_error(&comm->channel, root, error);

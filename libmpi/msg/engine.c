@@ -45,6 +45,26 @@ void engine_settle(void)
     progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_FOR_ALL});
 }
 
+static struct request *first_send(void)
+{
+    list_for_each (link, &open_transfers) {
+        struct transfer *transfer = container_of(link, struct transfer, link);
+        if (transfer->is_send)
+            return &transfer->request;
+    }
+    return NULL;
+}
+
+void engine_finish_sends(void)
+{
+    for (struct request *send; (send = first_send());) {
+        object_hold(&send->object);
+        request_wait(&send, 1, WAIT_FOR_ALL);
+        object_release(&send->object);
+    }
+    engine_settle();
+}
+
 struct channel_wait {
     struct wait wait;
     const struct channel *channel;

@@ -8,6 +8,8 @@ int engine_start(bool crowded);
 
 /* Waits until every message has left the backlog, and every matched one has been moved. */
 void engine_settle(void);
+/* Also until every send has been matched. */
+void engine_finish_sends(void);
 /* Waits until the channel's sends, and those of its receives that have matched, are complete. */
 struct channel;
 void engine_settle_channel(struct channel *channel);

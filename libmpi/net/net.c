@@ -51,7 +51,7 @@ int net_start(void)
 int net_open_to_outsiders(bool far)
 {
     if (net_is_open_to_outsiders)
-        return 0;
+        return tcp_face_outsiders(far);
     TRY(bell_open_socket());
     if (tcp_transport.descriptor() < 0) {
         TRY(tcp_open_late());

@@ -13,6 +13,7 @@
 #include "libmpi/comm/parting.h"
 #include "libmpi/comm/port.h"
 #include "libmpi/comm/spawn.h"
+#include "libmpi/msg/buffered.h"
 #include "libmpi/msg/engine.h"
 #include "libmpi/msg/stall.h"
 #include "libmpi/rma/helper_thread.h"
@@ -28,6 +29,8 @@ static struct {
     const char *last_call; /* that closed one, or the world: the exit is shown as that call */
     void *last_address;
 } sessions;
+
+static pid_t dormant_process; /* that has stopped and can start again, or 0 */
 
 static void abort_for(const char *reason)
 {
@@ -111,11 +114,30 @@ int runtime_open_world(enum thread_level level, const char *call, void *return_a
     return 0;
 }
 
+static int resume(const char *call, void *return_address)
+{
+    if (dormant_process != getpid())
+        return error_new(ERR_OTHER,
+                         "MPI_Finalize has closed this process's network connections "
+                         "for good; to use sessions after it, open the first one before it");
+    TRY(boot_resume());
+    dormant_process = 0;
+    fatal_signals_start();
+    trace_enter(call, return_address);
+    trace_activity();
+    board->thread_level = THREAD_MULTIPLE;
+    trace_phase(PHASE_RUNNING);
+    library_is_threaded = true; /* first, or another thread would come in without the lock */
+    runtime.state = RUNTIME_RUNNING;
+    int error = helper_thread_start();
+    trace_leave();
+    return error;
+}
+
 int runtime_open_session(const char *call, void *return_address)
 {
     if (runtime.state == RUNTIME_FINALIZED)
-        return error_new(ERR_OTHER, "MPI_Finalize has ended this process's part in the job; to use "
-                                    "sessions after it, open the first one before it");
+        TRY(resume(call, return_address));
     TRY(start_once(THREAD_MULTIPLE, call, return_address));
     if (!library_is_threaded) {
         board->thread_level = THREAD_MULTIPLE;
@@ -127,21 +149,41 @@ int runtime_open_session(const char *call, void *return_address)
     return 0;
 }
 
+/*
+ * After the first barrier every message has left its sender. Some may only now meet a receive
+ * whose request was freed, so nobody leaves until a second one says that those are done too.
+ */
+static int meet_for_the_last_time(bool with_other_jobs)
+{
+    static bool world_has_met;
+    /* Ranks may have gone since, so this one has to see its own messages through. */
+    if (world_has_met)
+        engine_finish_sends();
+    for (int round = 0; round < 2; round++) {
+        engine_settle();
+        if (with_other_jobs)
+            TRY(parting_take_leave(round));
+        if (!world_has_met)
+            TRY(coll_final_barrier(&comm_world->channel));
+    }
+    world_has_met = true;
+    return 0;
+}
+
+static void dismantle(void)
+{
+    comm_finish();
+    coll_finish();
+    engine_stop();
+    net_stop();
+}
+
 static int stop(void)
 {
     helper_thread_stop();
     trace_phase(PHASE_FINALIZING);
     ports_close_all();
-
-    /*
-     * After the first barrier every message has left its sender. Some may only now meet a receive
-     * whose request was freed, so nobody leaves until a second one says that those are done too.
-     */
-    for (int round = 0; round < 2; round++) {
-        engine_settle();
-        TRY(parting_take_leave(round));
-        TRY(coll_final_barrier(&comm_world->channel));
-    }
+    TRY(meet_for_the_last_time(true));
 
     engine_flush();
     /* A link that is closed while its other end still polls would look like a failure there. */
@@ -154,10 +196,11 @@ static int stop(void)
     trace_flush();
 
     runtime.state = RUNTIME_FINALIZED;
-    comm_finish();
-    coll_finish();
-    engine_stop();
-    net_stop();
+    buffered_stop();
+    if (net_is_needed() || net_is_open_to_outsiders)
+        dismantle();
+    else
+        dormant_process = getpid();
     fatal_signals_stop();
     return boot_finish();
 }
@@ -183,6 +226,9 @@ int runtime_close_world(const char *call, void *return_address)
     TRY(comm_delete_predefined_attributes());
     if (!sessions.process)
         TRY(stop());
+    else if (!net_is_needed())
+        TRY(meet_for_the_last_time(
+            false)); /* the others may want to go on to their first session */
     runtime.world = RUNTIME_FINALIZED;
     if (sessions.process)
         rest_if_unused(call, return_address);
@@ -195,8 +241,7 @@ void runtime_close_session(const char *call, void *return_address)
     rest_if_unused(call, return_address);
 }
 
-/* A destructor runs after the application's exit handlers, which may be what closes a session. */
-__attribute__((destructor)) static void stop_at_exit(void)
+static void stop_after_sessions(void)
 {
     if (sessions.process != getpid() || runtime.state != RUNTIME_RUNNING || is_in_use())
         return;
@@ -208,6 +253,16 @@ __attribute__((destructor)) static void stop_at_exit(void)
         error_fatal("%s", error_text(error));
     trace_leave();
     library_unlock(locked);
+}
+
+/* A destructor runs after the application's exit handlers, which may be what closes a session. */
+__attribute__((destructor)) static void end_at_exit(void)
+{
+    stop_after_sessions();
+    if (dormant_process == getpid()) {
+        dormant_process = 0;
+        dismantle();
+    }
 }
 
 void runtime_abort(int status, const char *reason)

@@ -1,7 +1,10 @@
 /*
  * The life of the library in one process. It is started once, by MPI_Init or the first session,
- * and stopped once, together with every other rank. MPI_Finalize stops it unless the process has
- * ever had a session; then another may follow, so it is stopped as the process exits.
+ * and the ranks meet for a last time once. MPI_Finalize stops it unless the process has ever had a
+ * session; then another may follow, so it is stopped as the process exits.
+ *
+ * A process that has opened no network keeps its shared memory and its queues when it stops, since
+ * that needs nothing of other ranks or the launcher. So a first session can start it again.
  */
 #ifndef RUNTIME_RUNTIME_H
 #define RUNTIME_RUNTIME_H

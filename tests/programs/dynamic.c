@@ -280,6 +280,44 @@ static void nobody_calls(void)
     MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &inter);
 }
 
+/* The children print their hosts. They are placed by the launcher or by the hint. */
+static void children_elsewhere(void)
+{
+    MPI_Comm inter = parent;
+    if (parent == MPI_COMM_NULL) {
+        MPI_Info info;
+        MPI_Info_create(&info);
+        if (words[2])
+            MPI_Info_set(info, "host", words[2]);
+        MPI_Comm_spawn(words[0], (char *[]){words[1], NULL}, 2, info, 0, MPI_COMM_WORLD, &inter,
+                       MPI_ERRCODES_IGNORE);
+    } else {
+        char host[MPI_MAX_PROCESSOR_NAME];
+        MPI_Get_processor_name(host, &(int){0});
+        puts(host);
+    }
+    talk_across(inter);
+    MPI_Comm_disconnect(&inter);
+}
+
+/* Without a port's name, it opens a port and prints that. */
+static void meet_at_port(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm inter;
+    if (words[2]) {
+        MPI_Comm_connect(words[2], MPI_INFO_NULL, 0, MPI_COMM_WORLD, &inter);
+    } else {
+        if (rank == 0) {
+            MPI_Open_port(MPI_INFO_NULL, port);
+            puts(port);
+        }
+        MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &inter);
+    }
+    talk_across(inter);
+    MPI_Comm_disconnect(&inter);
+}
+
 static void show_universe(void)
 {
     int *universe, found;
@@ -299,7 +337,8 @@ static const struct test_case scenes[] = {
     {"nobody_accepts", nobody_accepts}, {"join", join},
     {"child_fails", child_fails},       {"child_is_no_mpi_program", child_is_no_mpi_program},
     {"slow_child", slow_child},         {"parents_deadlock", parents_deadlock},
-    {"nobody_calls", nobody_calls},     {"show_universe", show_universe},
+    {"nobody_calls", nobody_calls},     {"children_elsewhere", children_elsewhere},
+    {"meet_at_port", meet_at_port},     {"show_universe", show_universe},
 };
 
 int main(int count, char **arguments)

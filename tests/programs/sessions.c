@@ -1,4 +1,5 @@
 /* Sessions, with and without the world model. Needs 3 ranks. */
+#include <errno.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -205,11 +206,108 @@ static void world_without_init(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void first_session_after_finalize(void)
+static int use_the_world(void)
 {
+    int rank;
     MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
+    return rank;
+}
+
+static void the_first_session_comes_after_the_world(void)
+{
+    use_the_world();
+    use_a_new_session("first");
+    use_a_new_session("second");
+    check_world(1, 1);
+}
+
+static void use_alone(void)
+{
+    int sum = 5;
+    MPI_Session session = open_session();
+    MPI_Comm comm = comm_of(session, "mpi://SELF", "alone");
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
+    CHECK_EQUAL(sum, 5);
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&session);
+}
+
+static void one_rank_goes_on_to_a_session(void)
+{
+    if (use_the_world() == 0)
+        use_alone();
+}
+
+static void only_some_have_had_a_session_before_the_world(void)
+{
+    const char *rank = getenv("PMI_RANK");
+    if (!rank || strcmp(rank, "0") == 0)
+        use_alone();
+    use_the_world();
+    if (rank)
+        use_a_new_session("after");
+}
+
+/* The sender has nothing but its exit left to do when the receiver begins to read. */
+static void a_freed_send_of_a_late_session_is_delivered(void)
+{
+    enum { LARGE = 1 << 20 };
+    static char data[LARGE];
+    int rank = use_the_world();
+    MPI_Session session = open_session();
+    MPI_Comm comm = comm_of(session, "mpi://WORLD", "late");
+    if (rank == 0) {
+        MPI_Request request;
+        data[LARGE - 1] = 7;
+        MPI_Isend(data, LARGE, MPI_CHAR, 1, 0, comm, &request);
+        MPI_Request_free(&request);
+    } else if (rank == 1) {
+        usleep(100000);
+        MPI_Recv(data, LARGE, MPI_CHAR, 0, 0, comm, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(data[LARGE - 1], 7);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&session);
+}
+
+static void a_late_session_is_left_open(void)
+{
+    use_the_world();
     open_session();
+}
+
+static void a_late_session_spawns(void)
+{
+    MPI_Comm inter;
+    int size;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_get_parent(&inter);
+    if (inter != MPI_COMM_NULL) {
+        MPI_Comm_disconnect(&inter);
+        MPI_Finalize();
+        return;
+    }
+    MPI_Finalize();
+    MPI_Session session = open_session();
+    MPI_Comm comm = comm_of(session, "mpi://WORLD", "parents");
+    MPI_Comm_spawn(program_invocation_name, (char *[]){(char *)__func__, NULL}, 2, MPI_INFO_NULL, 0,
+                   comm, &inter, MPI_ERRCODES_IGNORE);
+    MPI_Comm_remote_size(inter, &size);
+    CHECK_EQUAL(size, 2);
+    MPI_Comm_disconnect(&inter);
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&session);
+}
+
+static void slow_after_the_world(void)
+{
+    int rank = use_the_world();
+    while (rank == 2 && access("release", F_OK) != 0)
+        usleep(20000);
+    use_a_new_session("late");
 }
 
 int main(int argc, char **argv)
@@ -222,8 +320,14 @@ int main(int argc, char **argv)
         CASE(groups_make_an_intercommunicator),
         CASE(a_session_describes_itself_and_its_sets),
         CASE(errors_go_to_the_handler_given),
+        CASE(the_first_session_comes_after_the_world),
+        CASE(one_rank_goes_on_to_a_session),
+        CASE(only_some_have_had_a_session_before_the_world),
+        CASE(a_freed_send_of_a_late_session_is_delivered),
+        CASE(a_late_session_spawns),
         {"world_without_init", world_without_init},
-        {"first_session_after_finalize", first_session_after_finalize},
+        {"a_late_session_is_left_open", a_late_session_is_left_open},
+        {"slow_after_the_world", slow_after_the_world},
     };
     RUN_CASE(cases, argv[argc - 1]);
     return 0;
