@@ -23,6 +23,7 @@ MISMATCH = "collective-mismatch"
     ("slow_root_behind_a_receive", 0, [1, 2, 3]),
     ("slow_root_behind_a_waitall", 0, [1, 2, 3]),
     ("slow_rank_that_only_the_background_needs", 1, [2, 3]),
+    ("slow_to_begin_one_that_the_others_began_earlier", 0, [1, 2, 3]),
     ("slow_to_start_a_persistent_one", 0, [1, 2, 3]),
 ])
 def test_a_collective_that_can_still_advance_is_no_deadlock(box, case, slow, waiting):

@@ -73,6 +73,19 @@ static void slow_rank_that_only_the_background_needs(void)
     wait_for(&requests[0]);
 }
 
+/* Rank 0's first collective is not the others' first, and the job ends well all the same. */
+static void slow_to_begin_one_that_the_others_began_earlier(void)
+{
+    if (rank != 0)
+        begin_barrier(WORLD, &requests[0]);
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        await_release();
+        begin_barrier(WORLD, &requests[0]);
+    }
+    wait_for(&requests[0]);
+}
+
 /* Ranks 0 and 3 wait for each other by way of rank 2's open broadcast. */
 static void cycle_through_the_background(void)
 {
@@ -200,6 +213,7 @@ static const struct test_case cases[] = {
     CASE(slow_root_behind_a_receive),
     CASE(slow_root_behind_a_waitall),
     CASE(slow_rank_that_only_the_background_needs),
+    CASE(slow_to_begin_one_that_the_others_began_earlier),
     CASE(cycle_through_the_background),
     CASE(receives_with_a_stuck_background),
     CASE(two_begun_in_another_order),
