@@ -140,8 +140,10 @@ int buffered_send(const void *base, int64_t count, struct datatype *type, int de
     count_block(block, 1);
     if (size > 0)
         type_pack(base, count, type, 0, block->payload, size);
+    struct request *send = NULL;
     int error = message_isend(block->payload, size, type_byte, destination, tag, channel,
-                              SEND_STANDARD, &block->send);
+                              SEND_STANDARD, &send);
+    block->send = send;
     if (error)
         remove_block(buffer, block);
     else
