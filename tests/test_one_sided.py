@@ -41,6 +41,41 @@ def test_small_accesses_and_their_results_share_messages(box):
     assert 0 < sends < 400
 
 
+def window_events(box, rank):
+    return query(job_folder(box) / f"rank-{rank}.db",
+                 "SELECT event.kind, detail, peer, tag, event.size, site.call FROM event"
+                 " JOIN site ON site.id = event.site WHERE ring = 'traffic' ORDER BY number")
+
+
+@pytest.mark.parametrize("flavor", ["allocate", "create"])
+def test_epochs_and_accesses_are_in_the_history(box, flavor):
+    box.mpiexec(2, WAITS, "every_epoch", flavor, env={"MV2_TRACE": "rma"})
+    nocheck, noprecede, nosucceed = 1024, 8192, 16384
+    assert window_events(box, 0) == [
+        ("fence", None, None, noprecede, 0, "MPI_Win_fence"),
+        ("access", "put", 1, None, 2, "MPI_Put"),
+        ("fence", None, None, nosucceed, 0, "MPI_Win_fence"),
+        ("epoch-open", "start", None, 0, 0, "MPI_Win_start"),
+        ("access", "get", 1, None, 3, "MPI_Get"),
+        ("epoch-close", "start", None, None, 0, "MPI_Win_complete"),
+        ("epoch-open", "exclusive-lock", 1, nocheck, 0, "MPI_Win_lock"),
+        ("access", "accumulate", 1, None, 4, "MPI_Accumulate"),
+        ("epoch-close", "exclusive-lock", 1, None, 0, "MPI_Win_unlock"),
+        ("epoch-open", "shared-lock", 1, 0, 0, "MPI_Win_lock"),
+        ("access", "get-accumulate", 1, None, 4, "MPI_Fetch_and_op"),
+        ("epoch-close", "shared-lock", 1, None, 0, "MPI_Win_unlock"),
+        ("epoch-open", "lock-all", None, 0, 0, "MPI_Win_lock_all"),
+        ("access", "compare-and-swap", 1, None, 4, "MPI_Compare_and_swap"),
+        ("epoch-close", "lock-all", None, None, 0, "MPI_Win_unlock_all")]
+    assert window_events(box, 1)[3:] == [("epoch-open", "post", None, 0, 0, "MPI_Win_post"),
+                                         ("epoch-close", "post", None, None, 0, "MPI_Win_wait")]
+
+
+def test_other_subjects_leave_windows_out_of_the_history(box):
+    box.mpiexec(2, WAITS, "every_epoch", "create", env={"MV2_TRACE": "p2p"})
+    assert {event[0] for event in window_events(box, 0)} == {"send", "receive"}
+
+
 @pytest.mark.parametrize("flavor", ["allocate", "create"])
 def test_a_cycle_of_locks_names_the_holders(box, flavor):
     box.start_traced(3, WAITS, "locks_in_opposite_orders", flavor)

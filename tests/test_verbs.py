@@ -13,9 +13,12 @@ MESSAGES = "tests/programs/messages.c"
 THREADED = "tests/programs/threaded_messages.c"
 COLLECTIVES = "tests/programs/collectives.c"
 QUEUE_PAIRS = "tests/programs/queue_pairs.c"
+ONE_SIDED = "tests/programs/one_sided.c"
+REMOTE_ACCESS = "tests/programs/remote_access.c"
 LADDER = "examples/broadcast_ladder.c"
 
-SMALLER = {MESSAGES: ["-DLARGEST=140001"], THREADED: ["-DROUNDS=16"], LADDER: ["-DREPEATS=3"]}
+SMALLER = {MESSAGES: ["-DLARGEST=140001"], THREADED: ["-DROUNDS=16"], LADDER: ["-DREPEATS=3"],
+           ONE_SIDED: ["-DROUNDS=4"]}
 NETWORK = {"MV2_USE_SHARED_MEM": 0, "MV2_TRACE": 1}
 RETRY_EXCEEDED = 12
 
@@ -91,6 +94,35 @@ def test_threads(guest):
 
 def test_collectives(guest):
     run(guest, 3, COLLECTIVES, "few", *cases_of(COLLECTIVES), MV2_NETWORK="verbs", MV2_TRACE=0)
+
+
+def test_windows(guest):
+    cases = cases_of(ONE_SIDED)
+    result = run(guest, 2, ONE_SIDED, *cases, MV2_NETWORK="verbs", MV2_TRACE=0)
+    assert result.stdout.splitlines()[:3 * len(cases)] == [
+        f"{flavor} {case}" for flavor in (1, 2, 3) for case in cases]
+
+
+def test_puts_and_gets_wait_for_the_network_and_not_for_the_target(guest):
+    job = start(guest, 2, REMOTE_ACCESS, "target_stays_outside", MV2_DEFAULT_RETRY_COUNT=7,
+                MV2_DEFAULT_TIME_OUT=16)
+    await_in(job, lambda: len(list(guest.folder.glob("ready-*"))) == 2)
+    guest.start("tc qdisc replace dev veth0 root netem loss 100%; touch go\n"
+                "until [ -e mend ]; do sleep 0.1; done; tc qdisc replace dev veth0 root pfifo")
+    waits = await_in(job, lambda: query(
+        guest, 0, "SELECT protocol, peer, operation.size, count FROM operation, process"
+                  " WHERE kind = 'access' AND thread IS NOT NULL AND confirmed"))
+    assert waits == [("RGET", 1, 4, 32)]
+    assert "straggler" not in [finding["kind"] for finding in guest.host.analyze()["findings"]]
+    (guest.folder / "mend").touch()
+    assert job.wait().stderr == ""
+
+
+def test_a_window_that_cannot_be_registered_is_reached_by_commands(guest):
+    run(guest, 2, REMOTE_ACCESS, "window_of_16_mib", before="ulimit -l 8192", user=True)
+    assert re.search("window is reached by commands, not RDMA: .* limit is 8192 KiB",
+                     fallbacks(guest, 1))
+    assert "not RDMA" not in fallbacks(guest, 0)
 
 
 def test_shared_memory_within_hosts_and_verbs_between_them(guest):

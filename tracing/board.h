@@ -195,7 +195,10 @@ enum operation_kind {
     OPERATION_PROBE,
     OPERATION_UNEXPECTED, /* a message that has arrived and that no receive has taken */
     OPERATION_COLLECTIVE, /* the sends and receives of its current step follow, in its group */
-    /* On a window. An access is any command that needs only that `peer` is inside MPI. */
+    /*
+     * On a window. An access is any command that needs only that `peer` is inside MPI; or, if it
+     * has a protocol, RDMA that does not need even that.
+     */
     OPERATION_ACCESS,
     OPERATION_POST,     /* MPI_Win_start waits for the peer's MPI_Win_post */
     OPERATION_COMPLETE, /* MPI_Win_wait waits for its MPI_Win_complete */
@@ -288,6 +291,20 @@ struct board_incident {
     char text[BOARD_TEXT_SIZE];
 };
 
+/* A kind of epoch, or of access. */
+enum window_deed {
+    DEED_START,
+    DEED_POST,
+    DEED_SHARED_LOCK,
+    DEED_EXCLUSIVE_LOCK,
+    DEED_LOCK_ALL,
+    DEED_PUT,
+    DEED_GET,
+    DEED_ACCUMULATE,
+    DEED_GET_ACCUMULATE,
+    DEED_COMPARE_AND_SWAP,
+};
+
 enum event_kind {
     /* Traffic.                detail     peer  tag   sequence  size        other */
     EVENT_SEND,             /* protocol   yes   yes   yes       bytes       context */
@@ -298,6 +315,10 @@ enum event_kind {
     EVENT_COLLECTIVE_END,   /*                        number    steps       context */
     EVENT_FILE_READ,        /* collective       file            bytes       first byte */
     EVENT_FILE_WRITE,       /* collective       file            bytes       first byte */
+    EVENT_EPOCH_OPEN,       /* deed       yes   assert                      context */
+    EVENT_EPOCH_CLOSE,      /* deed       yes                               context */
+    EVENT_FENCE,            /*                  assert                      context */
+    EVENT_ACCESS,           /* deed       yes                   bytes       context */
     /* State. */
     EVENT_POOL_GROWTH,    /*     pool                             allocated   in use */
     EVENT_POOL_STARVED,   /*     pool       yes                   allocated   in use */

@@ -230,6 +230,8 @@ CREATE TABLE event (
     number INTEGER NOT NULL,        -- its place in that ring's order, from 0
     time INTEGER NOT NULL,          -- good to a few milliseconds
     -- Traffic: send, receive, rendezvous, collective-begin, collective-step, collective-end.
+    -- On windows, also traffic: epoch-open, epoch-close, fence, access. `detail` is the kind of
+    -- epoch or access, `peer` its target, and `tag` the assertions of epoch-open and fence.
     -- State: pool-growth, pool-starved, pool-relieved, connection, and these:
     --   kind            detail     tag     size        other_size
     --   link-state      the state          queue pair  the peer's

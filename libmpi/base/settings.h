@@ -47,6 +47,7 @@ struct settings {
     int network; /* enum network_choice */
     int64_t iba_eager_threshold;
     int rndv_protocol; /* enum rendezvous_protocol */
+    bool use_rdma_one_sided;
     int64_t link_timeout;
     int64_t comm_connect_timeout;
     const char *tcp_interface;

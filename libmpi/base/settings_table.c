@@ -61,6 +61,8 @@ const struct setting settings_table[] = {
      .help = "Size at which messages on a network change from eager to rendezvous"},
     {"MV2_RNDV_PROTOCOL", SETTING_CHOICE, &settings.rndv_protocol, "auto", .words = protocols,
      .help = "As MV2_SMP_RNDV_PROTOCOL, on a network"},
+    {"MV2_USE_RDMA_ONE_SIDED", SETTING_FLAG, &settings.use_rdma_one_sided, "1",
+     .help = "On verbs, register windows, and put and get by RDMA"},
     {"MV2_LINK_TIMEOUT", SETTING_COUNT, &settings.link_timeout, "60", 1, INT32_MAX,
      .help = "Seconds for which a peer's host may leave the network's resends unanswered"},
     {"MV2_COMM_CONNECT_TIMEOUT", SETTING_COUNT, &settings.comm_connect_timeout, "120", 1,

@@ -97,6 +97,14 @@ const struct transport *net_choose(int peer, struct link_terms *terms)
     return NULL;
 }
 
+const struct transport *net_rdma_network(int peer)
+{
+    if (!network_count || !networks[0]->moves_unaided || is_outsider(peer) || peer == boot.rank ||
+        (settings.use_shared_mem && boot_local_rank_of(peer) >= 0))
+        return NULL;
+    return networks[0];
+}
+
 bool net_poll(void)
 {
     static unsigned local_packets;

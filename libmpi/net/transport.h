@@ -98,6 +98,11 @@ struct transport {
     void (*conceal)(struct exposure *exposure); /* may be NULL */
     void (*move)(struct move *move);
     /*
+     * Whether a move would now be done while the peer stays outside MPI. A network has this only if
+     * an exposure serves every peer, for any number of moves.
+     */
+    bool (*moves_unaided)(int peer);
+    /*
      * Where a move costs processor time; both may be NULL. A rank that only waits for one peer to
      * take its messages says so, or -1 when it stops, and that peer may leave half the work to it.
      */

@@ -5,7 +5,9 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/rma/epoch.h"
+#include "libmpi/rma/history.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/rdma.h"
 #include "libmpi/type/kernels.h"
 
 /* A rank that only issues operations must still serve others, and retire its own. */
@@ -89,6 +91,28 @@ static int check_sizes(const struct access *access, struct destination to)
                       data_size(access->result));
 }
 
+static void note_access(struct window *window, int target, const struct access *access)
+{
+    static const uint8_t deeds[] = {[COMMAND_PUT] = DEED_PUT,
+                                    [COMMAND_ACCUMULATE] = DEED_ACCUMULATE,
+                                    [COMMAND_GET] = DEED_GET,
+                                    [COMMAND_GET_ACCUMULATE] = DEED_GET_ACCUMULATE,
+                                    [COMMAND_COMPARE_AND_SWAP] = DEED_COMPARE_AND_SWAP};
+    bool fetches = access->kind != COMMAND_PUT && access->kind != COMMAND_ACCUMULATE;
+    int64_t size = data_size(fetches ? access->target : access->source);
+    history_add(window, target,
+                (struct board_event){
+                    .kind = EVENT_ACCESS, .detail = deeds[access->kind], .size = (uint64_t)size});
+}
+
+static int reach_out(struct window *window, struct member *target, const struct access *access,
+                     struct request **request)
+{
+    bool begun;
+    TRY(rdma_try(window, target, access, request, &begun));
+    return begun ? 0 : origin_send_access(window, target, access, request);
+}
+
 static int issue(struct access access, struct destination to, struct window *window,
                  struct request **request)
 {
@@ -107,8 +131,9 @@ static int issue(struct access access, struct destination to, struct window *win
         TRY(locate(window, to, &offset));
     TRY(epoch_admit(window, target));
     access.target = (struct data){(void *)(uintptr_t)offset, to.count, to.type};
+    note_access(window, to.rank, &access);
     if (!is_empty && !target->guard)
-        return origin_send_access(window, target, &access, request);
+        return reach_out(window, target, &access, request);
     if (!is_empty)
         TRY(perform(target, &access));
     return request ? origin_complete_request(window, request) : 0;

@@ -5,7 +5,9 @@
 #include "libmpi/base/error.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/rma/epoch.h"
+#include "libmpi/rma/history.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/rdma.h"
 #include "libmpi/rma/service.h"
 
 int active_fence(int assertions, struct window *window)
@@ -15,8 +17,10 @@ int active_fence(int assertions, struct window *window)
         TRY(epoch_check_closed(window));
     origin_ask_flush(window, NULL);
     origin_await(window, NULL);
+    rdma_await(window, NULL);
     atomic_thread_fence(memory_order_seq_cst);
     TRY(coll_barrier(window_channel(window)));
+    history_add(window, RANK_NULL, (struct board_event){.kind = EVENT_FENCE, .tag = assertions});
     window->epoch = assertions & MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE_UNUSED;
     return origin_take_error(window, NULL);
 }
@@ -123,6 +127,7 @@ int active_post(struct group *group, int assertions, struct window *window)
     window->is_posted = true;
     if (!(assertions & MODE_NOCHECK))
         notify(window, &window->posted, COMMAND_POST);
+    history_open(window, RANK_NULL, DEED_POST, assertions);
     return 0;
 }
 
@@ -139,6 +144,7 @@ int active_start(struct group *group, int assertions, struct window *window)
     }
     for (int index = 0; index < window->started.count; index++)
         partner(&posts, index)->is_started = true;
+    history_open(window, RANK_NULL, DEED_START, assertions);
     return 0;
 }
 
@@ -149,12 +155,14 @@ int active_complete(struct window *window)
     /* Only the target of a dynamic window knows whether an access was in range. */
     if (window->flavor == FLAVOR_DYNAMIC)
         origin_ask_flush(window, NULL);
+    rdma_await(window, NULL);
     notify(window, &window->started, COMMAND_COMPLETE);
     for (int index = 0; index < window->started.count; index++)
         window->members[window->started.ranks[index]].is_started = false;
     forget_partners(&window->started);
     window->epoch = EPOCH_NONE;
     origin_await(window, NULL);
+    history_close(window, RANK_NULL, DEED_START);
     return origin_take_error(window, NULL);
 }
 
@@ -170,6 +178,7 @@ static int end_exposure(struct window *window, bool blocking, bool *is_over)
         use_up(&completions);
         forget_partners(&window->posted);
         window->is_posted = false;
+        history_close(window, RANK_NULL, DEED_POST);
     }
     return 0;
 }

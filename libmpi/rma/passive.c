@@ -4,8 +4,10 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/lock.h"
 #include "libmpi/rma/epoch.h"
+#include "libmpi/rma/history.h"
 #include "libmpi/rma/lock.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/rdma.h"
 
 enum { CALLS_PER_YIELD = 16 };
 
@@ -94,6 +96,11 @@ static int finish(struct window *window, struct member *target, bool is_wanted)
     return origin_take_error(window, target);
 }
 
+static enum window_deed deed_of(const struct member *target)
+{
+    return target->lock == LOCK_SHARED ? DEED_SHARED_LOCK : DEED_EXCLUSIVE_LOCK;
+}
+
 int passive_lock(int type, int rank, int assertions, struct window *window)
 {
     if (type != LOCK_SHARED && type != LOCK_EXCLUSIVE)
@@ -113,6 +120,7 @@ int passive_lock(int type, int rank, int assertions, struct window *window)
     acquire(window, target, type, assertions);
     if (!target->guard)
         origin_await(window, target);
+    history_open(window, rank, deed_of(target), assertions);
     return 0;
 }
 
@@ -123,9 +131,13 @@ int passive_unlock(int rank, struct window *window)
     struct member *target = &window->members[rank];
     if (window->epoch != EPOCH_LOCK || target->lock == LOCK_NONE)
         return error_new(ERR_RMA_SYNC, "rank %d has not been locked by MPI_Win_lock", rank);
+    rdma_await(window, target);
     if (--window->lock_count == 0)
         window->epoch = EPOCH_NONE;
-    return finish(window, target, release(window, target));
+    enum window_deed deed = deed_of(target);
+    int error = finish(window, target, release(window, target));
+    history_close(window, rank, deed);
+    return error;
 }
 
 int passive_lock_all(int assertions, struct window *window)
@@ -136,6 +148,7 @@ int passive_lock_all(int assertions, struct window *window)
     for (int rank = 0; rank < window_size(window); rank++)
         acquire(window, &window->members[rank], LOCK_SHARED, assertions);
     origin_await(window, NULL);
+    history_open(window, RANK_NULL, DEED_LOCK_ALL, assertions);
     return 0;
 }
 
@@ -143,11 +156,14 @@ int passive_unlock_all(struct window *window)
 {
     if (window->epoch != EPOCH_LOCK_ALL)
         return error_new(ERR_RMA_SYNC, "there is no MPI_Win_lock_all to end");
+    rdma_await(window, NULL);
     window->epoch = EPOCH_NONE;
     bool is_wanted = false;
     for (int rank = 0; rank < window_size(window); rank++)
         is_wanted |= release(window, &window->members[rank]);
-    return finish(window, NULL, is_wanted);
+    int error = finish(window, NULL, is_wanted);
+    history_close(window, RANK_NULL, DEED_LOCK_ALL);
+    return error;
 }
 
 static int flush(struct window *window, int rank, bool at_target)
@@ -164,6 +180,7 @@ static int flush(struct window *window, int rank, bool at_target)
     for (int index = target ? rank : 0; at_target && index < end; index++)
         if (!window->members[index].guard)
             origin_ask_flush(window, &window->members[index]);
+    rdma_await(window, target);
     return finish(window, target, false);
 }
 

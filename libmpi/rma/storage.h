@@ -13,6 +13,7 @@ struct offer {
     int64_t size, unit;
     uint64_t launch;
     int32_t host; /* negative if it will not share */
+    bool wants_rdma;
     int64_t alignment;
 };
 

@@ -10,6 +10,7 @@
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/hints.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/rdma.h"
 #include "libmpi/rma/service.h"
 #include "libmpi/rma/storage.h"
 
@@ -50,6 +51,7 @@ static void shut(struct window *window)
     progress_remove_task(&window->task);
     list_remove(&window->link);
     service_stop(window);
+    rdma_stop(window);
     storage_release(window);
     regions_clear(&window->regions);
 }
@@ -104,6 +106,7 @@ static int furnish(struct window *window, void *base, const struct offer *offers
                    const struct info *info)
 {
     TRY(storage_provide(window, base, offers, listener));
+    TRY(rdma_start(window, offers));
     TRY(hints_start(window, info));
     window->task.advance = advance;
     window->task.describe = describe;
@@ -131,6 +134,7 @@ static int make(enum window_flavor flavor, void *base, int64_t size, int64_t uni
         return error_no_memory("making a window");
 
     struct offer own = {.context = channel_new_context(), .size = size, .unit = unit};
+    own.wants_rdma = rdma_is_wanted(flavor, parent->group);
     int listener = storage_prepare(flavor, info, &own);
     struct window *window = NULL;
     int error = coll_allgather(&own, sizeof own, type_byte, offers, sizeof own, type_byte,

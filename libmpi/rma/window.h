@@ -3,7 +3,8 @@
  * group, a name, attributes and an error handler.
  *
  * A member is reached in one way for the window's whole life: directly, if this process has its
- * memory mapped, and otherwise by commands that it serves in order (wire.h).
+ * memory mapped, and otherwise by commands that it serves in order (wire.h). Puts and gets may
+ * bypass those (rdma.h).
  */
 #ifndef RMA_WINDOW_H
 #define RMA_WINDOW_H
@@ -71,7 +72,8 @@ struct window {
     void *mapping;          /* or shared */
     size_t mapping_size;
     struct guard *private_guard;
-    int narrow_unit; /* for the attribute, which is an int */
+    struct rdma *rdma; /* NULL if no member uses it */
+    int narrow_unit;   /* for the attribute, which is an int */
 
     enum access_epoch epoch;
     int lock_count;

@@ -56,6 +56,10 @@ const char *window_wait_words(const struct rank *rank, const struct operation *o
     const char *who = other == rank->rank ? "itself" : words_peer(other);
     if (operation_is_lock(operation))
         return text("%s to unlock rank %" PRId64 "'s part of %s", who, operation->peer, window);
+    if (operation_is_rdma(operation))
+        return text("the network to carry %s on %s's part of %s",
+                    text_count(operation->count, "RDMA operation"), words_peer(operation->peer),
+                    window);
     if (operation->kind == OPERATION_ACCESS)
         return text("%s to serve %s on %s", who, text_count(operation->count, "operation"), window);
     return text("%s to call %s on %s", who,

@@ -16,6 +16,12 @@ static inline bool operation_is_lock(const struct operation *operation)
     return operation->kind == OPERATION_SHARED_LOCK || operation->kind == OPERATION_EXCLUSIVE_LOCK;
 }
 
+/* It waits for the network, and not for its target. */
+static inline bool operation_is_rdma(const struct operation *operation)
+{
+    return operation->kind == OPERATION_ACCESS && operation->protocol != PROTOCOL_OTHER;
+}
+
 static inline bool operation_is_on_window(const struct operation *operation)
 {
     return operation->kind == OPERATION_ACCESS || operation->kind == OPERATION_POST ||

@@ -122,6 +122,8 @@ static const char *const protocols[] = {
     [PROTOCOL_RENDEZVOUS] = "rendezvous",
     [PROTOCOL_SYNCHRONOUS] = "synchronous",
     [PROTOCOL_THROTTLED] = "throttled",
+    [PROTOCOL_RGET] = "RGET",
+    [PROTOCOL_RPUT] = "RPUT",
 };
 static const struct column operation_columns[] = {
     {WORD(operation, kind, operation_kinds)},

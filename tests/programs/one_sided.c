@@ -8,7 +8,11 @@
 
 #define WORLD MPI_COMM_WORLD
 
-enum { LENGTH = 30000, ROUNDS = 40, THREADS = 3 };
+#ifndef ROUNDS
+#define ROUNDS 40
+#endif
+
+enum { LENGTH = 30000, THREADS = 3 };
 
 static int rank, size, left, right, flavor;
 static MPI_Win win;
@@ -281,7 +285,7 @@ static void a_bad_access_is_refused_and_changes_nothing(void)
 
 static void many_small_accesses_keep_their_order(void)
 {
-    enum { MANY = 3000 };
+    enum { MANY = 75 * ROUNDS };
     static int values[MANY], before[MANY];
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, right, 0, win);
     for (int i = 0; i < MANY; i++) {

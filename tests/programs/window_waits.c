@@ -1,4 +1,5 @@
-/* Jobs that hang on a window, or only seem to. The second argument is "allocate" or "create". */
+/* Jobs on a window, most of which hang or seem to. The second argument is "allocate" or "create".
+ */
 #include <mpi.h>
 #include <unistd.h>
 
@@ -68,12 +69,42 @@ static void slow_target(void)
         await_release();
 }
 
+/* Rank 0 opens each kind of epoch on rank 1. */
+static void every_epoch(void)
+{
+    int value = 1, old;
+    MPI_Group all, other;
+    MPI_Win_get_group(win, &all);
+    MPI_Group_incl(all, 1, (int[]){!rank}, &other);
+    MPI_Win_fence(MPI_MODE_NOPRECEDE, win);
+    MPI_Put(&value, 2, MPI_BYTE, !rank, 0, 2, MPI_BYTE, win);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+    if (rank == 1) {
+        MPI_Win_post(other, 0, win);
+        MPI_Win_wait(win);
+        return;
+    }
+    MPI_Win_start(other, 0, win);
+    MPI_Get(&old, 3, MPI_BYTE, 1, 0, 3, MPI_BYTE, win);
+    MPI_Win_complete(win);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, MPI_MODE_NOCHECK, win);
+    MPI_Accumulate(&value, 1, MPI_INT, 1, 0, 1, MPI_INT, MPI_SUM, win);
+    MPI_Win_unlock(1, win);
+    MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win);
+    MPI_Fetch_and_op(NULL, &old, MPI_INT, 1, 0, MPI_NO_OP, win);
+    MPI_Win_unlock(1, win);
+    MPI_Win_lock_all(0, win);
+    MPI_Compare_and_swap(&value, &value, &old, MPI_INT, 1, 0, win);
+    MPI_Win_unlock_all(win);
+}
+
 static const struct test_case cases[] = {
     CASE(locks_in_opposite_orders),
     CASE(start_before_post),
     CASE(missing_fence),
     CASE(slow_holder),
     CASE(slow_target),
+    CASE(every_epoch),
 };
 
 int main(int argc, char **argv)

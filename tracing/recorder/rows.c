@@ -62,6 +62,18 @@ static const char *const stages[] = {
     [STAGE_TRANSFERRING] = "transferring",
     [STAGE_CONNECTING] = "connecting",
 };
+static const char *const deeds[] = {
+    [DEED_START] = "start",
+    [DEED_POST] = "post",
+    [DEED_SHARED_LOCK] = "shared-lock",
+    [DEED_EXCLUSIVE_LOCK] = "exclusive-lock",
+    [DEED_LOCK_ALL] = "lock-all",
+    [DEED_PUT] = "put",
+    [DEED_GET] = "get",
+    [DEED_ACCUMULATE] = "accumulate",
+    [DEED_GET_ACCUMULATE] = "get-accumulate",
+    [DEED_COMPARE_AND_SWAP] = "compare-and-swap",
+};
 static const char *const protocols[] = {
     [PROTOCOL_NONE] = "",
     [PROTOCOL_EAGER] = "eager",
@@ -323,6 +335,8 @@ enum event_field {
     HAS_UP_OR_DOWN = 1 << 10,
     HAS_FILE_MANNER = 1 << 15,
     OF_FILE_ACCESS = HAS_FILE_MANNER | HAS_TAG | HAS_OTHER_SIZE,
+    HAS_DEED = 1 << 11,
+    OF_WINDOW = HAS_DEED | HAS_PEER | HAS_CONTEXT,
     OF_MESSAGE = HAS_PROTOCOL | HAS_PEER | HAS_TAG | HAS_SEQUENCE,
     OF_COLLECTIVE = HAS_SEQUENCE | HAS_CONTEXT,
     OF_POOL = HAS_POOL | HAS_OTHER_SIZE,
@@ -340,6 +354,10 @@ static const struct event_form {
     [EVENT_COLLECTIVE_END] = {"collective-end", OF_COLLECTIVE},
     [EVENT_FILE_READ] = {"file-read", OF_FILE_ACCESS},
     [EVENT_FILE_WRITE] = {"file-write", OF_FILE_ACCESS},
+    [EVENT_EPOCH_OPEN] = {"epoch-open", OF_WINDOW | HAS_TAG},
+    [EVENT_EPOCH_CLOSE] = {"epoch-close", OF_WINDOW},
+    [EVENT_FENCE] = {"fence", HAS_TAG | HAS_CONTEXT},
+    [EVENT_ACCESS] = {"access", OF_WINDOW},
     [EVENT_POOL_GROWTH] = {"pool-growth", OF_POOL},
     [EVENT_POOL_STARVED] = {"pool-starved", OF_POOL | HAS_PEER},
     [EVENT_POOL_RELIEVED] = {"pool-relieved", OF_POOL | HAS_PEER},
@@ -357,6 +375,8 @@ static struct value detail_of(const struct board *copy, unsigned fields, uint8_t
 {
     if (fields & HAS_PROTOCOL)
         return WORD(protocols, detail);
+    if (fields & HAS_DEED)
+        return WORD(deeds, detail);
     if (fields & HAS_TRANSPORT)
         return WORD(transports, detail);
     if (fields & HAS_LINK_STATE)

@@ -148,6 +148,11 @@ static void conceal(struct exposure *exposure)
     registration_release(exposure->registration);
 }
 
+static bool moves_unaided(int peer)
+{
+    return connections[peer]->is_open;
+}
+
 const struct transport verbs_transport = {
     .kind = TRANSPORT_VERBS,
     .announce = announce,
@@ -160,6 +165,7 @@ const struct transport verbs_transport = {
     .expose = expose,
     .conceal = conceal,
     .move = send_move,
+    .moves_unaided = moves_unaided,
     .descriptor = events_descriptor,
     .prepare_sleep = events_prepare_sleep,
     .after_sleep = events_after_sleep,
