@@ -204,7 +204,7 @@ int window_shared_query(struct window *window, int rank, int64_t *size, int64_t 
         return error_new(ERR_RMA_FLAVOR, "a dynamic window has no shared memory to ask about");
     const struct member *member = &window->members[rank == RANK_NULL ? 0 : rank];
     for (int other = window_size(window) - 1; rank == RANK_NULL && other >= 0; other--)
-        if (window->members[other].guard && window->members[other].size > 0)
+        if (window->members[other].size > 0)
             member = &window->members[other];
     *size = member->guard ? member->size : 0;
     *unit = member->unit;

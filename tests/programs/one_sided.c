@@ -368,6 +368,18 @@ static void a_window_keeps_attributes_a_name_hints_and_a_handler(void)
     open_window();
 }
 
+static void the_null_rank_stands_for_the_first_even_if_it_is_out_of_reach(void)
+{
+    if (flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        return;
+    MPI_Aint bytes, first_bytes;
+    int unit, *base, *first_base;
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &base);
+    MPI_Win_shared_query(win, 0, &first_bytes, &unit, &first_base);
+    CHECK_EQUAL(bytes, first_bytes);
+    CHECK(base == first_base);
+}
+
 static void shared_memory_lies_in_the_order_of_ranks(void)
 {
     if (flavor != MPI_WIN_FLAVOR_SHARED)
@@ -406,6 +418,7 @@ static const struct test_case cases[] = {
     CASE(many_small_accesses_keep_their_order),
     CASE(a_refused_access_spares_those_sent_with_it),
     CASE(a_window_keeps_attributes_a_name_hints_and_a_handler),
+    CASE(the_null_rank_stands_for_the_first_even_if_it_is_out_of_reach),
     CASE(shared_memory_lies_in_the_order_of_ranks),
 };
 
