@@ -362,6 +362,12 @@ def test_a_failed_call_is_an_error_when_it_ends_the_job(box):
     assert places(finding) == {SEND} and "MPI_ERR_RANK" in evidence(finding)
 
 
+def test_a_query_shows_when_it_fails(box):
+    _, finding = only_finding_of_failed_job(box, 2, "bad_query")
+    assert gist(finding)[:3] == ("invalid-call", "error", [1])
+    assert places(finding) == {place("MPI_Type_size", "/* bad query */")}
+
+
 def test_a_failed_call_that_returns_is_a_note(box):
     box.mpiexec(2, HANGS, "bad_rank_returned", env=TRACED)
     assert [gist(finding) for finding in box.analyze()["findings"]] == \

@@ -19,6 +19,7 @@ struct call {
     const char *name;
     MPI_Comm comm; /* the object whose error handler applies, or that handler itself */
     bool counted, locked, traced;
+    void *unshown; /* the return address of a query that has not been entered */
 };
 
 extern INTERNAL THREAD_LOCAL int call_depth;
@@ -51,6 +52,15 @@ static ALWAYS_INLINE int call_enter_running(struct call *call, void *return_addr
     return 0;
 }
 
+/* For one that only reads an object, and is made in inner loops: it shows only if it fails. */
+static ALWAYS_INLINE int call_enter_query(struct call *call, void *return_address)
+{
+    if (unlikely(runtime.state != RUNTIME_RUNNING || library_is_threaded))
+        return call_enter_running(call, return_address);
+    call->unshown = return_address;
+    return 0;
+}
+
 /* For one that is legal at any time. Outside MPI there is no thread level, so it always locks. */
 static inline int call_enter_anytime(struct call *call, void *return_address)
 {
@@ -80,8 +90,10 @@ static ALWAYS_INLINE void call_unwind(const struct call *call)
     call_depth -= call->counted;
 }
 
-static ALWAYS_INLINE int call_leave(const struct call *call, int error)
+static ALWAYS_INLINE int call_leave(struct call *call, int error)
 {
+    if (unlikely(error) && call->unshown)
+        call_enter_running(call, call->unshown);
     if (unlikely(error))
         return call_fail(call->name, call->comm, call->counted, call->locked, call->traced, error);
     call_unwind(call);

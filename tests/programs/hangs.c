@@ -384,6 +384,12 @@ static void short_receive(void)
         MPI_Recv(incoming, 100, MPI_CHAR, 0, TAG, WORLD, IGNORE); /* short receive */
 }
 
+static void bad_query(void)
+{
+    if (rank == 1)
+        MPI_Type_size(MPI_DATATYPE_NULL, &value); /* bad query */
+}
+
 static void bad_rank(void)
 {
     if (rank == 1)
@@ -457,6 +463,7 @@ static const struct test_case cases[] = {
     CASE(one_aborts),
     CASE(short_receive),
     CASE(bad_rank),
+    CASE(bad_query),
     CASE(bad_rank_returned),
     CASE(busy),
 

@@ -11,7 +11,7 @@ from typing import Iterator
 KIND_FIELDS = {"c", "large", "local", "before", "check", "pass", "after", "result", "cleanup",
                "raises"}
 HANDLE_FIELDS = {"type", "object", "table", "null"}
-ENTRIES = {"running", "anytime", "unlocked", "tool"}
+ENTRIES = {"running", "query", "anytime", "unlocked", "tool"}
 
 
 class TableError(Exception):
