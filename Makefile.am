@@ -21,8 +21,8 @@ EXTRA_DIST = LICENSE README.md bootstrap docs examples
 # Everything in libmpi but the entry points and what the programs share with it (libbase.la).
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES =
-libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UNWIND_CFLAGS) $(VERBS_CFLAGS)
-libcore_la_LIBADD = $(HWLOC_LIBS) $(VERBS_LIBS) -ldl
+libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UNWIND_CFLAGS) $(VERBS_CFLAGS) $(ZLIB_CFLAGS)
+libcore_la_LIBADD = $(HWLOC_LIBS) $(VERBS_LIBS) $(ZLIB_LIBS) -ldl
 
 include libmpi/base/module.am
 include tracing/module.am

@@ -140,6 +140,8 @@ def test_dropped_messages_vanish_and_later_ones_pass(box, fault, expected):
     ("drop:tag=-1", "tag=-1 is not a number"),
     ("drop:count=1-2", "count=1-2 is not a number from 0"),
     ("drop:skip=99999999999999999999", "skip=99999999999999999999 is not a number"),
+    ("drop:ms=5", "ms= goes only with delay"),
+    ("delay:ms=1s", "ms=1s is not a number"),
     ("drop:tag=1,tag=2", "tag= is given twice"),
 ])
 def test_a_bad_fault_rule_is_named_in_one_line(box, fault, complaint):

@@ -71,7 +71,7 @@ def test_spellings_mean_what_they_say(box, probe, name, meaning, spellings):
     ("MV2_UNEXPECTED_MAX_SIZE", "0 to 1T", ["-1", "16777216T", "99999999999999999999"]),
     ("MV2_TRACE_MAX_SIZE", "256K to 1T", ["255K"]),
     ("MV2_SMP_RNDV_PROTOCOL", "auto, RGET, RPUT, R3", ["R", "RGETX"]),
-    ("MV2_TRACE", "p2p, rndv", ["2", "full", "strict", "p2p,col", "0,p2p", "0,1", ","]),
+    ("MV2_TRACE", "p2p, rndv", ["2", "fully", "0,strict", "p2p,col", "0,p2p", "0,1", ","]),
 ])
 def test_nonsense_is_one_line_with_the_name_the_value_and_what_is_legal(box, probe, name, legal,
                                                                         values):

@@ -231,6 +231,7 @@ enum protocol {
     PROTOCOL_RENDEZVOUS,  /* too large to be eager; the way is chosen on the match */
     PROTOCOL_SYNCHRONOUS, /* rendezvous because the caller asked */
     PROTOCOL_THROTTLED,   /* rendezvous because the receiver's unexpected budget is spent */
+    PROTOCOL_STRICT,      /* rendezvous only because of MV2_TRACE=strict */
     PROTOCOL_RGET,
     PROTOCOL_RPUT,
     PROTOCOL_RGET_RPUT, /* each end moves half */
@@ -274,20 +275,29 @@ enum incident_kind {
      * If `sequence` is not 0, it and site, tag, context and size are of the message concerned.
      */
     INCIDENT_LINK_ERROR,
+    INCIDENT_DUPLICATE, /* message `sequence` from `peer` came again, and was ignored */
+    /* These three describe a message as a truncation does. */
+    INCIDENT_TYPE_MISMATCH,
+    INCIDENT_TYPE_LICENCE, /* the types differ harmlessly; kept once for a site, if there is room */
+    INCIDENT_CORRUPTION,
+    /* The operation begun at `site` was in flight, and at `other_site` its buffer was... */
+    INCIDENT_BUFFER_CHANGED, /* found changed */
+    INCIDENT_BUFFER_SHARED,  /* given to another, `size` bytes of it */
 };
 
 /*
- * Never overwritten. Repeats of one kind, site and peer raise `count`; but gaps, and fallbacks that
- * concern no one peer, are each kept.
+ * Never overwritten. Repeats of one kind, sites and peer raise `count`; but gaps, and fallbacks
+ * that concern no one peer, are each kept.
  */
 struct board_incident {
     int64_t time;
-    uint8_t kind;
-    site_id site, peer_site;
+    uint8_t kind, protocol;
+    site_id site, other_site, peer_site;
     int32_t peer; /* negative if there is none */
     int32_t tag;
     uint64_t context, sequence, size, other_size;
     uint64_t count;
+    char datatype[BOARD_NAME_SIZE], peer_datatype[BOARD_NAME_SIZE];
     char text[BOARD_TEXT_SIZE];
 };
 

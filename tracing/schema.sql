@@ -89,7 +89,7 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
     kind TEXT NOT NULL,             -- send, receive, probe, unexpected, collective, local
     -- unmatched, no-vbuf, no-credit, no-room, connecting, transferring
     stage TEXT,
-    -- eager, rendezvous, synchronous, throttled, RGET, RPUT, RGET+RPUT, R3
+    -- eager, rendezvous, synchronous, throttled, strict, RGET, RPUT, RGET+RPUT, R3
     protocol TEXT,
     thread INTEGER,                 -- the thread that awaits it
     wait_group INTEGER,             -- a group is done when all its operations are
@@ -207,6 +207,10 @@ CREATE TABLE incident (             -- never overwritten
     time INTEGER NOT NULL,          -- of the first, if count is above 1
     -- gap: `size` messages from number `sequence` on were skipped.
     -- truncation: `size` bytes came for room of `other_size`.
+    -- type-mismatch; type-licence, where the types differ harmlessly; corruption: the same columns.
+    -- duplicate: message `sequence` came again.
+    -- buffer-changed, buffer-shared: the operation begun at `site` was in flight when, at
+    --   `other_site`, its buffer was found changed or `size` bytes of it were given to another.
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
     -- fallback: `text` holds "(R3)" if messages are copied, "using TCP" if verbs is not used.
@@ -214,6 +218,7 @@ CREATE TABLE incident (             -- never overwritten
     -- Of any kind, `text` holds "lockable memory" if too little of that was the cause.
     kind TEXT NOT NULL,
     site INTEGER,
+    other_site INTEGER,
     peer_site INTEGER,
     peer INTEGER,
     tag INTEGER,
@@ -221,6 +226,9 @@ CREATE TABLE incident (             -- never overwritten
     sequence INTEGER,
     size INTEGER,
     other_size INTEGER,
+    protocol TEXT,
+    datatype TEXT,                  -- of the receive
+    peer_datatype TEXT,             -- of the message's elements
     count INTEGER NOT NULL,
     text TEXT
 );

@@ -4,7 +4,11 @@
 
 #include "tracing/internal.h"
 
-enum { KEPT_FOR_FATAL = 4 }; /* the reason for the job's end must find room */
+enum {
+    KEPT_FOR_FATAL = 4, /* the reason for the job's end must find room */
+    ROOM_FOR_HARMLESS = 64,
+    PEERS_KEPT_APART = 16, /* one fault in the code may be met with every peer */
+};
 
 struct board_peer *trace_add_peer(int peer, enum peer_transport transport)
 {
@@ -124,13 +128,27 @@ void trace_pool_relieved(struct board_pool *pool)
     add_pool_event(pool, EVENT_POOL_RELIEVED, pool->starved_peer, (uint64_t)duration);
 }
 
-static bool repeats(const struct board_incident *later, const struct board_incident *earlier)
+static bool is_same_fault(const struct board_incident *later, const struct board_incident *earlier)
 {
     bool is_single =
         later->kind == INCIDENT_GAP || (later->kind == INCIDENT_FALLBACK && later->peer < 0);
     return later->kind == earlier->kind && !is_single && later->site == earlier->site &&
-           later->peer == earlier->peer &&
+           later->other_site == earlier->other_site &&
            (later->kind != INCIDENT_CALL_ERROR || later->tag == earlier->tag);
+}
+
+static struct board_incident *find_repeated(const struct board_incident *later)
+{
+    bool is_of_code = later->kind == INCIDENT_TRUNCATION || later->kind == INCIDENT_TYPE_MISMATCH;
+    int alike = 0;
+    for (uint32_t index = 0; index < board->incident_count; index++) {
+        struct board_incident *earlier = &board->incidents[index];
+        if (is_same_fault(later, earlier) &&
+            ((later->peer == earlier->peer && later->peer_site == earlier->peer_site) ||
+             (is_of_code && ++alike == PEERS_KEPT_APART)))
+            return earlier;
+    }
+    return NULL;
 }
 
 void trace_incident(struct board_incident incident, const char *format, ...)
@@ -138,12 +156,13 @@ void trace_incident(struct board_incident incident, const char *format, ...)
     if (!board)
         return;
     uint32_t count = board->incident_count;
-    for (uint32_t index = 0; index < count; index++) {
-        if (repeats(&incident, &board->incidents[index])) {
-            board->incidents[index].count++;
-            return;
-        }
+    struct board_incident *repeated = find_repeated(&incident);
+    if (repeated) {
+        repeated->count++;
+        return;
     }
+    if (incident.kind == INCIDENT_TYPE_LICENCE && count >= ROOM_FOR_HARMLESS)
+        return;
     if (count + (incident.kind == INCIDENT_FATAL ? 0 : KEPT_FOR_FATAL) >= BOARD_INCIDENTS) {
         board->incidents_omitted++;
         return;

@@ -11,6 +11,7 @@
 #include "libmpi/api/error_codes.h"
 #include "libmpi/api/handle.h"
 #include "libmpi/api/status.h"
+#include "libmpi/msg/loan.h"
 
 #define ARRAY_LABEL "array_of_requests"
 
@@ -108,6 +109,8 @@ static MPI_Request *to_retire(const struct batch *batch, int index)
 static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, MPI_Status *status)
 {
     status_store(&request->status, status);
+    if (unlikely(open_loans))
+        loans_return(request);
     if (!handle)
         return;
     if (!request->class->start) {
@@ -300,8 +303,12 @@ int api_request_get_status(struct request *request, bool *done, MPI_Status *stat
 
 int api_check_freeable(const struct request *request)
 {
-    if (!request_is_pending(request) || !request->class->is_collective)
+    if (!request_is_pending(request) || !request->class->is_collective) {
+        /* The application will learn in some other way when it may use the buffer. */
+        if (unlikely(open_loans))
+            loans_forget(request);
         return 0;
+    }
     call_blame(request->channel);
     return error_new(ERR_REQUEST, "the request is of an active collective, so it cannot be freed; "
                                   "complete it first, as with MPI_Wait");
@@ -314,7 +321,9 @@ int api_cancel(struct request *request)
 
 int api_start(struct request *request)
 {
-    return blame_if_failed(request, request_start(request));
+    TRY(blame_if_failed(request, request_start(request)));
+    request_lend(request);
+    return 0;
 }
 
 int api_startall(int count, const MPI_Request *handles)

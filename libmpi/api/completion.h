@@ -2,8 +2,18 @@
 #ifndef API_COMPLETION_H
 #define API_COMPLETION_H
 
+#include "libmpi/api/handle.h"
 #include "libmpi/api/mpi.h"
 #include "libmpi/msg/request.h"
+
+/* Hands over a request that a call has just made. */
+static ALWAYS_INLINE int api_give_request(struct request *request, MPI_Request *handle)
+{
+    TRY(handle_give(HANDLE_REQUEST, (struct object *)request, handle));
+    if (likely(request))
+        request_lend(request);
+    return 0;
+}
 
 int api_wait(MPI_Request *handle, MPI_Status *status);
 int api_test(MPI_Request *handle, bool *done, MPI_Status *status);

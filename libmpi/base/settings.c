@@ -96,8 +96,8 @@ static bool parse_subjects(const struct setting *setting, const char *text, unsi
             return false;
         text += length + (text[length] == ',');
     }
-    if (on && !*subjects)
-        *subjects = SUBJECT_ALL;
+    if ((on || *subjects) && !(*subjects & SUBJECT_ALL))
+        *subjects |= SUBJECT_ALL;
     return !(off && *subjects);
 }
 
@@ -304,6 +304,8 @@ const char *setting_spell(const struct setting *setting, char room[SETTING_TEXT_
         unsigned subjects = *(unsigned *)setting->field;
         if (subjects == 0 || subjects == SUBJECT_ALL)
             return flag_words[subjects != 0];
+        if ((subjects & SUBJECT_ALL) == SUBJECT_ALL)
+            subjects &= ~(unsigned)SUBJECT_ALL;
         append_words(room, setting->words, subjects, ",");
         break;
     }

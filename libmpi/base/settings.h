@@ -16,6 +16,8 @@ enum trace_subject {
     SUBJECT_VBUF = 1 << 5,
     SUBJECT_QP = 1 << 6,
     SUBJECT_ALL = (1 << 7) - 1,
+    TRACE_FULL = 1 << 7,
+    TRACE_STRICT = 1 << 8,
 };
 
 enum rendezvous_protocol { RENDEZVOUS_AUTO, RENDEZVOUS_RGET, RENDEZVOUS_RPUT, RENDEZVOUS_R3 };

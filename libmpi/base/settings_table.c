@@ -7,7 +7,8 @@
 #define TIB (KIB * GIB)
 
 /* In the order of their enumerations in settings.h. */
-static const char *const subjects[] = {"p2p", "rndv", "coll", "rma", "io", "vbuf", "qp", NULL};
+static const char *const subjects[] = {"p2p",  "rndv", "coll", "rma",    "io",
+                                       "vbuf", "qp",   "full", "strict", NULL};
 static const char *const protocols[] = {"auto", "RGET", "RPUT", "R3", NULL};
 static const char *const networks[] = {"auto", "verbs", "tcp", NULL};
 static const char *const switches[] = {"auto", "0",  "1",     "no",   "yes",

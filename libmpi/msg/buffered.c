@@ -141,8 +141,8 @@ int buffered_send(const void *base, int64_t count, struct datatype *type, int de
     if (size > 0)
         type_pack(base, count, type, 0, block->payload, size);
     struct request *send = NULL;
-    int error = message_isend(block->payload, size, type_byte, destination, tag, channel,
-                              SEND_STANDARD, &send);
+    int error = message_isend_packed(block->payload, count, type, destination, tag, channel,
+                                     SEND_OWN, &send);
     block->send = send;
     if (error)
         remove_block(buffer, block);

@@ -120,6 +120,7 @@ void engine_flush(void)
 
 void engine_stop(void)
 {
+    loans_stop();
     buffered_stop();
     outbox_stop();
     rendezvous_stop();

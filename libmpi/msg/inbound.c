@@ -4,30 +4,10 @@
 #include <inttypes.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/msg/inspect.h"
 #include "libmpi/msg/outbox.h"
 #include "libmpi/msg/rendezvous.h"
 #include "libmpi/msg/unexpected.h"
-
-static COLD void note_truncation(struct transfer *receive, const struct header *header)
-{
-    int error = error_new(ERR_TRUNCATE,
-                          "the message from rank %d with tag %d has %" PRId64
-                          " bytes, but the buffer holds only %" PRId64,
-                          header->envelope.rank, header->envelope.tag, header->envelope.size,
-                          receive->size);
-    receive->request.status.error = error;
-    receive->request.status.size = receive->size;
-    trace_incident((struct board_incident){.kind = INCIDENT_TRUNCATION,
-                                           .site = receive->request.site,
-                                           .peer_site = header->site,
-                                           .peer = receive->peer->number,
-                                           .tag = header->envelope.tag,
-                                           .context = header->envelope.context,
-                                           .sequence = receive->sequence,
-                                           .size = (uint64_t)header->envelope.size,
-                                           .other_size = (uint64_t)receive->size},
-                   "%s", error_text(error));
-}
 
 /* Commits a receive to a message. `data` is the first `size` bytes, or an offer's handshake. */
 static ALWAYS_INLINE void pair_up(struct transfer *receive, struct peer *peer,
@@ -41,8 +21,7 @@ static ALWAYS_INLINE void pair_up(struct transfer *receive, struct peer *peer,
     receive->peer = peer;
     receive->sequence = sequence;
     peer->ledger->matched++;
-    if (unlikely(header->envelope.size > receive->size))
-        note_truncation(receive, header);
+    inspect_match(receive, header);
     trace_traffic(context_subject(header->envelope.context),
                   (struct board_event){.kind = EVENT_RECEIVE,
                                        .detail = header->protocol,
@@ -114,6 +93,24 @@ static COLD uint64_t note_gap(struct peer *peer, uint64_t expected, const struct
         "message %" PRIu64 " from rank %d came where %" PRIu64 " was due", expected + skipped,
         peer->number, expected);
     return expected + skipped;
+}
+
+/* Says whether the message's number lies behind, so that it has come before. */
+static COLD bool note_if_duplicate(struct peer *peer, uint64_t expected,
+                                   const struct header *header)
+{
+    uint32_t behind = (uint32_t)expected - header->sequence;
+    if (behind > INT32_MAX)
+        return false;
+    trace_incident((struct board_incident){.kind = INCIDENT_DUPLICATE,
+                                           .peer_site = header->site,
+                                           .peer = peer->number,
+                                           .tag = header->envelope.tag,
+                                           .context = header->envelope.context,
+                                           .sequence = expected - behind,
+                                           .size = (uint64_t)header->envelope.size},
+                   "message %" PRIu64 " from rank %d came again", expected - behind, peer->number);
+    return true;
 }
 
 static struct match_queues *queues_for(const struct header *header)
@@ -192,8 +189,11 @@ void inbound_deliver(int number, const void *header_bytes, const void *data, siz
 
     struct board_peer *ledger = peer->ledger;
     uint64_t sequence = ledger->arrived + ledger->missing + 1;
-    if (unlikely(header.sequence != (uint32_t)sequence))
+    if (unlikely(header.sequence != (uint32_t)sequence)) {
+        if (note_if_duplicate(peer, sequence, &header))
+            return;
         sequence = note_gap(peer, sequence, &header);
+    }
     ledger->arrived++;
     ledger->bytes_arrived += (uint64_t)header.envelope.size;
 

@@ -9,6 +9,7 @@ struct joint {
     struct request request;
     struct progress_task task;
     void *memory;
+    bool lends;
     int64_t count;
     int64_t first_pending;
     struct request *parts[];
@@ -50,7 +51,14 @@ static bool advance(struct progress_task *task)
     return true;
 }
 
-static const struct request_class joint_class = {.describe = describe};
+static void lend(struct request *request, const void *owner)
+{
+    struct joint *joint = joint_of(request);
+    for (int64_t i = 0; joint->lends && i < joint->count; i++)
+        joint->parts[i]->class->lend(joint->parts[i], owner);
+}
+
+static const struct request_class joint_class = {.describe = describe, .lend = lend};
 
 int joint_new(struct channel *channel, int64_t capacity, struct request **request)
 {
@@ -71,6 +79,11 @@ void joint_add(struct request *request, struct request *part)
 void joint_own_memory(struct request *request, void *memory)
 {
     joint_of(request)->memory = memory;
+}
+
+void joint_lend_parts(struct request *request)
+{
+    joint_of(request)->lends = true;
 }
 
 void joint_begin(struct request *request)

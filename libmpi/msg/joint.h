@@ -16,5 +16,7 @@ void joint_begin(struct request *joint);
 
 /* Has one block from malloc freed with the request. */
 void joint_own_memory(struct request *joint, void *memory);
+/* Says that the parts' buffers are the application's. */
+void joint_lend_parts(struct request *request);
 
 #endif

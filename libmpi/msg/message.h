@@ -8,13 +8,17 @@
 #include "libmpi/msg/request.h"
 #include "libmpi/type/datatype.h"
 
-/* A ready send is a standard one. */
-enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
+/* A ready send is a standard one. The library's own never synchronise for MV2_TRACE=strict. */
+enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED, SEND_OWN };
 
 int message_send(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                  struct channel *channel, enum send_mode mode);
 int message_isend(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                   struct channel *channel, enum send_mode mode, struct request **request);
+/* Sends the packed form of `count` items. */
+int message_isend_packed(const void *packed, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, enum send_mode mode,
+                         struct request **request);
 int message_send_init(const void *base, int64_t count, struct datatype *type, int destination,
                       int tag, struct channel *channel, enum send_mode mode,
                       struct request **request);
@@ -64,7 +68,10 @@ int message_mreceive(void *base, int64_t count, struct datatype *type, struct me
 int message_imreceive(void *base, int64_t count, struct datatype *type, struct message *message,
                       struct request **request);
 
-/* A standard send that never polls, for a progress task. One that is over at once gives NULL. */
+/*
+ * A send that never polls, for a progress task. One that is over at once gives NULL. It has no
+ * signature or checksum, so its data may be a window's, which is free to change.
+ */
 int message_service_send(const void *base, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, struct request **request);
 

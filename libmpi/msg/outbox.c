@@ -1,7 +1,6 @@
 #include "libmpi/msg/outbox.h"
 
 #include "libmpi/base/error.h"
-#include "libmpi/net/fault.h"
 
 /* A packet, or a run of them that carries bytes [offset, end) of a transfer. */
 struct outgoing {
@@ -9,7 +8,8 @@ struct outgoing {
     struct header header;
     struct handshake handshake;
     bool has_handshake;
-    bool faults_decided;
+    bool is_echo; /* an envelope that is sent again, behind the ledger's back */
+    bool is_held; /* counted among the pollers, since nothing will ring when its delay is over */
     bool is_partly_sent;
     struct transfer *transfer; /* may be NULL */
     int64_t offset, end;
@@ -33,7 +33,8 @@ static const enum operation_stage stage_when_busy[] = {
 
 static bool is_message(const struct outgoing *outgoing)
 {
-    return outgoing->header.kind == PACKET_EAGER || outgoing->header.kind == PACKET_OFFER;
+    return (outgoing->header.kind == PACKET_EAGER || outgoing->header.kind == PACKET_OFFER) &&
+           !outgoing->is_echo;
 }
 
 static void pack(const struct packet *packet, void *to)
@@ -41,6 +42,12 @@ static void pack(const struct packet *packet, void *to)
     const struct outgoing *outgoing = container_of(packet, struct packed, packet)->outgoing;
     const struct transfer *send = outgoing->transfer;
     type_pack(send->base, send->count, send->type, outgoing->offset, to, (int64_t)packet->size);
+}
+
+static void pack_and_spoil(const struct packet *packet, void *to)
+{
+    pack(packet, to);
+    *(char *)to ^= 1;
 }
 
 static enum send_result send_one(struct peer *peer, struct outgoing *outgoing)
@@ -53,7 +60,9 @@ static enum send_result send_one(struct peer *peer, struct outgoing *outgoing)
     } else if (size > 0) {
         const struct transfer *send = outgoing->transfer;
         next.packet.size = (size_t)size;
-        if (send->type->dense)
+        if (unlikely(peer->has_faults) && send->faults.corrupts && outgoing->offset == 0)
+            next.packet.fill = pack_and_spoil;
+        else if (send->type->dense)
             next.packet.data = type_first_byte(send->base, send->type) + outgoing->offset;
         else
             next.packet.fill = pack;
@@ -67,13 +76,11 @@ static enum send_result send_one(struct peer *peer, struct outgoing *outgoing)
     return result;
 }
 
-static bool is_dropped(struct peer *peer, struct outgoing *outgoing)
+static bool hold(struct outgoing *outgoing, bool holds)
 {
-    if (likely(!peer->has_faults) || outgoing->faults_decided)
-        return false;
-    outgoing->faults_decided = true;
-    const struct transfer *send = outgoing->transfer;
-    return fault_drops(peer->number, send->lane == LANE_COLLECTIVE ? TAG_ANY : send->tag);
+    progress_pollers += holds - outgoing->is_held;
+    outgoing->is_held = holds;
+    return holds;
 }
 
 /*
@@ -89,7 +96,10 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
             outgoing->header.sequence = (uint32_t)(peer->ledger->sent + 1);
 
         enum send_result result = SENT;
-        if (has_envelope && is_dropped(peer, outgoing))
+        bool is_faulty = unlikely(peer->has_faults) && has_envelope;
+        if (is_faulty && hold(outgoing, clock_now() < outgoing->transfer->faults.held_until))
+            result = BUSY_NO_ROOM;
+        else if (is_faulty && outgoing->transfer->faults.drops)
             outgoing->offset = outgoing->end;
         else
             result = send_one(peer, outgoing);
@@ -104,7 +114,7 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
         if (has_envelope) {
             outbox_count_sent(peer, &outgoing->header);
             outgoing->transfer->sequence = peer->ledger->sent;
-        } else {
+        } else if (!outgoing->is_echo) {
             peer->ledger->control_sent++;
         }
         if (outgoing->header.kind == PACKET_EAGER)
@@ -113,19 +123,8 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
     return true;
 }
 
-static void settle(const struct outgoing *outgoing)
+static void keep(struct peer *peer, struct list *backlog, const struct outgoing *outgoing)
 {
-    if (outgoing->transfer && outgoing->header.kind != PACKET_OFFER)
-        transfer_advance(outgoing->transfer, outgoing->bytes);
-}
-
-static void submit(struct peer *peer, struct list *backlog, struct outgoing *outgoing)
-{
-    bool moved;
-    if (list_is_empty(backlog) && push(peer, outgoing, &moved)) {
-        settle(outgoing);
-        return;
-    }
     struct outgoing *kept = pool_take(&outgoing_pool);
     if (!kept)
         error_fatal("out of memory for the backlog of packets to rank %d", peer->number);
@@ -137,6 +136,36 @@ static void submit(struct peer *peer, struct list *backlog, struct outgoing *out
         list_append(&backlogged_peers, &peer->backlogged_link);
 }
 
+static COLD void echo_if_due(struct peer *peer, const struct outgoing *sent)
+{
+    enum packet_kind kind = sent->header.kind;
+    if ((kind != PACKET_OFFER && kind != PACKET_FRAGMENT) || sent->is_echo ||
+        !sent->transfer->faults.duplicates || sent->transfer->faults.drops)
+        return;
+    struct outgoing echo = {.header = sent->header, .is_echo = true};
+    echo.header.kind = kind == PACKET_OFFER ? PACKET_OFFER : PACKET_EAGER;
+    bool moved;
+    if (!list_is_empty(&peer->control_backlog) || !push(peer, &echo, &moved))
+        keep(peer, &peer->control_backlog, &echo);
+}
+
+static void settle(struct peer *peer, const struct outgoing *outgoing)
+{
+    if (unlikely(peer->has_faults))
+        echo_if_due(peer, outgoing);
+    if (outgoing->transfer && outgoing->header.kind != PACKET_OFFER)
+        transfer_advance(outgoing->transfer, outgoing->bytes);
+}
+
+static void submit(struct peer *peer, struct list *backlog, struct outgoing *outgoing)
+{
+    bool moved;
+    if (list_is_empty(backlog) && push(peer, outgoing, &moved))
+        settle(peer, outgoing);
+    else
+        keep(peer, backlog, outgoing);
+}
+
 void outbox_send_message(struct transfer *send)
 {
     bool is_eager = send->protocol == PROTOCOL_EAGER;
@@ -145,7 +174,9 @@ void outbox_send_message(struct transfer *send)
                    .protocol = send->protocol,
                    .site = send->request.site,
                    .envelope = {transfer_context(send), send->request.channel->rank, send->tag,
-                                send->size}},
+                                send->size},
+                   .checksum = send->checksum,
+                   .signature = send->signature},
         .has_handshake = !is_eager,
         .transfer = send,
     };
@@ -188,6 +219,7 @@ bool outbox_withdraw(struct transfer *send)
                 send->sequence = send->peer->ledger->sent + 1;
                 return false;
             }
+            hold(outgoing, false);
             list_remove(link);
             pool_give(&outgoing_pool, outgoing);
             send->backlogged--;
@@ -207,7 +239,7 @@ static void retry_backlog(struct peer *peer, struct list *backlog, bool *moved)
         list_take_first(backlog);
         if (outgoing->transfer)
             outgoing->transfer->backlogged--;
-        settle(outgoing);
+        settle(peer, outgoing);
         pool_give(&outgoing_pool, outgoing);
     }
 }
@@ -246,8 +278,11 @@ void outbox_identify(int number, const void *header_bytes, struct board_incident
 
 static void discard(struct list *backlog)
 {
-    while (!list_is_empty(backlog))
-        pool_give(&outgoing_pool, container_of(list_take_first(backlog), struct outgoing, link));
+    while (!list_is_empty(backlog)) {
+        struct outgoing *outgoing = container_of(list_take_first(backlog), struct outgoing, link);
+        hold(outgoing, false);
+        pool_give(&outgoing_pool, outgoing);
+    }
 }
 
 void outbox_stop(void)

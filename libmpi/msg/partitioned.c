@@ -142,7 +142,7 @@ static int post_receives(struct partitioned *self)
     char *bytes = self->packed ? self->packed : type_first_byte(self->base, self->type);
     for (int64_t i = 0; i < self->announcement.partitions; i++) {
         int64_t offset, size = room_for(self, i, &offset);
-        TRY(message_ireceive(bytes + offset, size, type_byte, self->rank, (int)i, self->pair,
+        TRY(message_ireceive(bytes + offset, size, type_packed, self->rank, (int)i, self->pair,
                              &self->messages[i]));
         self->messages[i]->site = self->request.site;
     }
@@ -257,7 +257,7 @@ static int announce(struct partitioned *self)
         (struct announcement){channel_new_context(), self->partitions, partition_size(self)};
     TRY(open_pair(self));
     return message_isend(&self->announcement, sizeof self->announcement, type_byte, self->rank,
-                         self->tag, channel->announcements, SEND_STANDARD, &self->announcing);
+                         self->tag, channel->announcements, SEND_OWN, &self->announcing);
 }
 
 static int make(struct partitioned wanted, struct channel *channel, struct request **request)
@@ -341,7 +341,7 @@ static int ready(int partition, struct request *request)
     uintptr_t first =
         (uintptr_t)self->base + (uintptr_t)(partition * self->count * self->type->extent);
     return message_isend((void *)first, self->count, self->type, self->rank, partition, self->pair,
-                         SEND_STANDARD, &self->messages[partition]);
+                         SEND_OWN, &self->messages[partition]);
 }
 
 int partitioned_ready_range(int first, int last, struct request *request)

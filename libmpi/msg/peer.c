@@ -49,6 +49,7 @@ struct peer *peer_meet(int number)
     if (!peer->transport)
         error_fatal("no network is common to this rank and rank %d; see MV2_NETWORK", number);
     peer->has_faults = fault_concerns(number);
+    peer->is_watched = peer->has_faults || (settings.trace & (TRACE_FULL | TRACE_STRICT));
     list_init(&peer->control_backlog);
     list_init(&peer->backlog);
     list_init(&peer->backlogged_link);

@@ -12,6 +12,7 @@ struct peer {
     struct board_peer *ledger;
     struct link_terms terms;
     bool has_faults;
+    bool is_watched; /* no send takes the short way */
     bool throttles_us;
 
     /* Packets that the transport was too busy for. Control packets may overtake the rest. */

@@ -38,10 +38,12 @@ static int cancel_receive(struct request *request)
     return 0;
 }
 
-static const struct request_class receive_class = {.describe = transfer_describe,
-                                                   .cancel = cancel_receive};
-static const struct request_class persistent_receive_class = {
-    .describe = transfer_describe, .cancel = cancel_receive, .start = start_receive};
+static const struct request_class receive_class = {
+    .describe = transfer_describe, .cancel = cancel_receive, .lend = transfer_lend};
+static const struct request_class persistent_receive_class = {.describe = transfer_describe,
+                                                              .cancel = cancel_receive,
+                                                              .start = start_receive,
+                                                              .lend = transfer_lend};
 
 static ALWAYS_INLINE int conclude(struct request *request, struct status *status)
 {
@@ -56,6 +58,8 @@ int message_receive(void *base, int64_t count, struct datatype *type, int source
                     struct channel *channel, struct status *status)
 {
     struct request *request = NULL;
+    if (unlikely(open_loans) && source != RANK_NULL)
+        loans_check_use((struct lent_buffer){base, count, type, true});
     TRY(transfer_new(&receive_class, base, count, type, source, tag, channel, &request));
     post(transfer_of(request), trace_site());
     return conclude(request, status);
@@ -94,9 +98,10 @@ static void free_request(struct object *object)
 /* A receive from RANK_NULL that belongs to no communicator. */
 static int receive_nothing(struct request **request)
 {
+    static const struct request_class class = {.cancel = cancel_receive};
     if (!(*request = malloc(sizeof **request)))
         return error_no_memory("a request");
-    **request = (struct request){.class = &receive_class,
+    **request = (struct request){.class = &class,
                                  .active = true,
                                  .complete = true,
                                  .status = {.source = RANK_NULL, .tag = TAG_ANY}};
@@ -127,17 +132,25 @@ int message_mreceive(void *base, int64_t count, struct datatype *type, struct me
     return conclude(request, status);
 }
 
+typedef int send_starter(const void *base, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, enum send_mode mode,
+                         struct request **request);
+
+struct half {
+    const void *base;
+    int64_t count;
+    struct datatype *type;
+    int rank, tag;
+};
+
 /* Begins both halves or neither. `both` gets the send and then the receive. */
-static ALWAYS_INLINE int begin_exchange(const void *send_base, int64_t send_count,
-                                        struct datatype *send_type, int destination, int send_tag,
-                                        void *receive_base, int64_t receive_count,
-                                        struct datatype *receive_type, int source, int receive_tag,
+static ALWAYS_INLINE int begin_exchange(send_starter *start, struct half out, struct half in,
                                         struct channel *channel, struct request *both[2])
 {
-    TRY(transfer_new(&receive_class, receive_base, receive_count, receive_type, source, receive_tag,
-                     channel, &both[1]));
-    int error = message_isend(send_base, send_count, send_type, destination, send_tag, channel,
-                              SEND_STANDARD, &both[0]);
+    TRY(transfer_new(&receive_class, in.base, in.count, in.type, in.rank, in.tag, channel,
+                     &both[1]));
+    int error =
+        start(out.base, out.count, out.type, out.rank, out.tag, channel, SEND_STANDARD, &both[0]);
     if (unlikely(error))
         object_release(&both[1]->object);
     else
@@ -145,17 +158,47 @@ static ALWAYS_INLINE int begin_exchange(const void *send_base, int64_t send_coun
     return error;
 }
 
+/* The two buffers may not overlap each other either. */
+static COLD void check_exchange(struct half out, struct half in)
+{
+    if (out.rank != RANK_NULL)
+        loan_begin(&out, (struct lent_buffer){out.base, out.count, out.type, false}, NULL);
+    if (in.rank != RANK_NULL)
+        loans_check_use((struct lent_buffer){in.base, in.count, in.type, true});
+    loans_forget(&out);
+}
+
 int message_sendrecv(const void *send_base, int64_t send_count, struct datatype *send_type,
                      int destination, int send_tag, void *receive_base, int64_t receive_count,
                      struct datatype *receive_type, int source, int receive_tag,
                      struct channel *channel, struct status *status)
 {
+    struct half out = {send_base, send_count, send_type, destination, send_tag};
+    struct half in = {receive_base, receive_count, receive_type, source, receive_tag};
     struct request *both[2] = {NULL, NULL};
-    TRY(begin_exchange(send_base, send_count, send_type, destination, send_tag, receive_base,
-                       receive_count, receive_type, source, receive_tag, channel, both));
+    if (unlikely(settings.trace & TRACE_FULL))
+        check_exchange(out, in);
+    TRY(begin_exchange(message_isend, out, in, channel, both));
     request_wait(both, 2, WAIT_FOR_ALL);
     object_release(&both[0]->object);
     return conclude(both[1], status);
+}
+
+static int begin_joint_exchange(send_starter *start, struct half out, struct half in,
+                                struct channel *channel, struct request **request)
+{
+    struct request *both[2] = {NULL, NULL};
+    TRY(joint_new(channel, 2, request));
+    int error = begin_exchange(start, out, in, channel, both);
+    if (error) {
+        object_release(&(*request)->object);
+        return error;
+    }
+    joint_add(*request, both[0]);
+    joint_add(*request, both[1]);
+    joint_lend_parts(*request);
+    joint_begin(*request);
+    return 0;
 }
 
 int message_isendrecv(const void *send_base, int64_t send_count, struct datatype *send_type,
@@ -163,19 +206,9 @@ int message_isendrecv(const void *send_base, int64_t send_count, struct datatype
                       struct datatype *receive_type, int source, int receive_tag,
                       struct channel *channel, struct request **request)
 {
-    struct request *both[2] = {NULL, NULL};
-    TRY(joint_new(channel, 2, request));
-    int error =
-        begin_exchange(send_base, send_count, send_type, destination, send_tag, receive_base,
-                       receive_count, receive_type, source, receive_tag, channel, both);
-    if (error) {
-        object_release(&(*request)->object);
-        return error;
-    }
-    joint_add(*request, both[0]);
-    joint_add(*request, both[1]);
-    joint_begin(*request);
-    return 0;
+    struct half out = {send_base, send_count, send_type, destination, send_tag};
+    struct half in = {receive_base, receive_count, receive_type, source, receive_tag};
+    return begin_joint_exchange(message_isend, out, in, channel, request);
 }
 
 int message_isendrecv_replace(void *base, int64_t count, struct datatype *type, int destination,
@@ -188,8 +221,9 @@ int message_isendrecv_replace(void *base, int64_t count, struct datatype *type, 
         return error_no_memory("a copy of the message to send");
     if (size > 0)
         type_pack(base, count, type, 0, copy, size);
-    int error = message_isendrecv(copy, size, type_byte, destination, send_tag, base, count, type,
-                                  source, receive_tag, channel, request);
+    struct half out = {copy, count, type, destination, send_tag};
+    struct half in = {base, count, type, source, receive_tag};
+    int error = begin_joint_exchange(message_isend_packed, out, in, channel, request);
     if (error)
         free(copy);
     else

@@ -26,6 +26,13 @@ static COLD void note_fallback(const struct transfer *transfer, const char *reas
                    "%s, so large messages are copied through vbufs (R3)", reason);
 }
 
+static bool is_refused_on_purpose(const struct transfer *transfer)
+{
+    int tag = transfer->is_send ? transfer->tag : transfer->request.status.tag;
+    return fault_refuses_registration(transfer->peer->number,
+                                      transfer->lane == LANE_COLLECTIVE ? TAG_ANY : tag);
+}
+
 /* Exposes the first `size` bytes of the buffer, unless copying is better or the only way. */
 static bool expose(struct transfer *transfer, int64_t size)
 {
@@ -33,10 +40,15 @@ static bool expose(struct transfer *transfer, int64_t size)
     if (size <= settings.r3_threshold || !transfer->type->dense ||
         peer->terms.protocol == RENDEZVOUS_R3)
         return false;
+    /* Only data that goes through vbufs can be spoilt on its way. */
+    if (unlikely(peer->has_faults) && transfer->is_send && transfer->faults.corrupts)
+        return false;
     transfer->exposure.site = transfer->request.site;
     const char *refusal =
-        peer->transport->expose(peer->number, type_first_byte(transfer->base, transfer->type),
-                                (size_t)size, !transfer->is_send, &transfer->exposure);
+        unlikely(peer->has_faults) && is_refused_on_purpose(transfer)
+            ? "the buffer cannot be registered"
+            : peer->transport->expose(peer->number, type_first_byte(transfer->base, transfer->type),
+                                      (size_t)size, !transfer->is_send, &transfer->exposure);
     if (refusal)
         note_fallback(transfer, refusal);
     transfer->is_exposed = !refusal;

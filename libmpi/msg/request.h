@@ -27,6 +27,8 @@ struct request_class {
     int (*start)(struct request *request); /* NULL unless it is persistent */
     /* If set, fills in a complete request's status on demand, perhaps for the last time. */
     void (*make_status)(struct request *request, bool is_last);
+    /* If set, begins a loan to `owner` of each of the application's buffers that it uses. */
+    void (*lend)(struct request *request, const void *owner);
     bool is_collective; /* so the application may not free it until it is complete */
 };
 
@@ -45,6 +47,13 @@ struct request {
 static inline bool request_is_pending(const struct request *request)
 {
     return request && request->active && !request->complete;
+}
+
+/* For a request that the application has just begun. */
+static inline void request_lend(struct request *request)
+{
+    if (unlikely(settings.trace & TRACE_FULL) && request->active && request->class->lend)
+        request->class->lend(request, request);
 }
 
 /* For those who implement a kind of request. */

@@ -1,8 +1,10 @@
 /* Sends, in every mode. */
 #include "libmpi/base/error.h"
 #include "libmpi/msg/buffered.h"
+#include "libmpi/msg/checksum.h"
 #include "libmpi/msg/outbox.h"
 #include "libmpi/msg/rendezvous.h"
+#include "libmpi/type/signature.h"
 
 /* A rank that only sends must still hear that it is throttled. */
 enum { SENDS_PER_POLL = 64 };
@@ -10,21 +12,22 @@ enum { SENDS_PER_POLL = 64 };
 /* The short way: a message that is one eager packet, and that the transport takes now. */
 static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const struct datatype *type,
                                        int destination, int tag, const struct channel *channel,
-                                       enum lane lane, site_id site)
+                                       enum lane lane, site_id site, uint16_t signature)
 {
     if (unlikely(destination == RANK_NULL))
         return true;
     struct peer *peer = peer_of(rank_map_peer(&channel->remote, destination));
     int64_t size = count * type->size;
     if (!type->dense || size > peer->terms.eager_limit || (size_t)size > peer->terms.packet_size ||
-        unlikely(peer->has_faults || peer->throttles_us || !list_is_empty(&peer->backlog)))
+        unlikely(peer->is_watched || peer->throttles_us || !list_is_empty(&peer->backlog)))
         return false;
 
     struct header header = {.kind = PACKET_EAGER,
                             .protocol = PROTOCOL_EAGER,
                             .site = site,
                             .sequence = (uint32_t)(peer->ledger->sent + 1),
-                            .envelope = {channel->context + lane, channel->rank, tag, size}};
+                            .envelope = {channel->context + lane, channel->rank, tag, size},
+                            .signature = signature};
     struct packet packet = {&header, type_first_byte(base, type), (size_t)size, NULL};
     progress_note_activity();
     if (unlikely(peer->transport->send(peer->number, &packet) != SENT))
@@ -48,7 +51,18 @@ static enum protocol choose_protocol(const struct transfer *send)
         return PROTOCOL_SYNCHRONOUS;
     if (send->size > send->peer->terms.eager_limit)
         return PROTOCOL_RENDEZVOUS;
+    if (unlikely(settings.trace & TRACE_STRICT) && send->mode == SEND_STANDARD)
+        return PROTOCOL_STRICT;
     return send->peer->throttles_us && send->size > 0 ? PROTOCOL_THROTTLED : PROTOCOL_EAGER;
+}
+
+static COLD void watch(struct transfer *send)
+{
+    if (send->peer->has_faults)
+        send->faults =
+            faults_for(send->peer->number, send->lane == LANE_COLLECTIVE ? TAG_ANY : send->tag);
+    if ((settings.trace & TRACE_FULL) && !send->may_change)
+        send->checksum = checksum_of(send->base, send->count, send->type, send->size);
 }
 
 static int begin_send(struct transfer *send, site_id site)
@@ -67,6 +81,9 @@ static int begin_send(struct transfer *send, site_id site)
     send->peer = peer_of(rank_map_peer(&channel->remote, send->rank));
     send->protocol = choose_protocol(send);
     send->remaining = send->size;
+    send->checksum = NO_CHECKSUM;
+    if (unlikely(send->peer->is_watched))
+        watch(send);
     list_append(&open_transfers, &send->link);
     if (send->protocol != PROTOCOL_EAGER)
         rendezvous_prepare_send(send);
@@ -102,10 +119,12 @@ static int cancel_send(struct request *request)
     return 0;
 }
 
-static const struct request_class send_class = {.describe = transfer_describe,
-                                                .cancel = cancel_send};
-static const struct request_class persistent_send_class = {
-    .describe = transfer_describe, .cancel = cancel_send, .start = start_send};
+static const struct request_class send_class = {
+    .describe = transfer_describe, .cancel = cancel_send, .lend = transfer_lend};
+static const struct request_class persistent_send_class = {.describe = transfer_describe,
+                                                           .cancel = cancel_send,
+                                                           .start = start_send,
+                                                           .lend = transfer_lend};
 
 static ALWAYS_INLINE int new_send(const struct request_class *class, const void *base,
                                   int64_t count, struct datatype *type, int destination, int tag,
@@ -115,6 +134,8 @@ static ALWAYS_INLINE int new_send(const struct request_class *class, const void 
     TRY(transfer_new(class, base, count, type, destination, tag, channel, request));
     transfer_of(*request)->is_send = true;
     transfer_of(*request)->mode = mode;
+    transfer_of(*request)->signature = signature_of(count, type);
+    transfer_of(*request)->may_change = false;
     return 0;
 }
 
@@ -123,6 +144,8 @@ static __attribute__((noinline)) int send_and_wait(const void *base, int64_t cou
                                                    struct channel *channel, enum send_mode mode)
 {
     struct request *request = NULL;
+    if (unlikely(open_loans) && destination != RANK_NULL)
+        loans_check_use((struct lent_buffer){base, count, type, false});
     TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, &request));
     transfer_of(request)->is_awaited = true;
     int error = begin_send(transfer_of(request), trace_site());
@@ -135,32 +158,49 @@ static __attribute__((noinline)) int send_and_wait(const void *base, int64_t cou
 int message_send(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                  struct channel *channel, enum send_mode mode)
 {
-    bool is_over =
-        mode == SEND_STANDARD && send_at_once(base, count, type, destination, tag, channel,
-                                              LANE_POINT_TO_POINT, trace_site());
+    bool is_over = mode == SEND_STANDARD &&
+                   send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT,
+                                trace_site(), signature_of(count, type));
     int error = is_over ? 0 : send_and_wait(base, count, type, destination, tag, channel, mode);
     poll_now_and_then();
+    return error;
+}
+
+static ALWAYS_INLINE int begin_new_send(struct request **request)
+{
+    struct transfer *send = transfer_of(*request);
+    poll_now_and_then();
+    if ((send->mode == SEND_STANDARD || send->mode == SEND_OWN) &&
+        send_at_once(send->base, send->count, send->type, send->rank, send->tag,
+                     send->request.channel, LANE_POINT_TO_POINT, trace_site(), send->signature)) {
+        send->request.active = send->request.complete = true;
+        send->request.site = trace_site();
+        send->request.status = STATUS_EMPTY;
+        return 0;
+    }
+    int error = begin_send(send, trace_site());
+    if (unlikely(error)) {
+        object_release(&send->request.object);
+        *request = NULL;
+    }
     return error;
 }
 
 int message_isend(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                   struct channel *channel, enum send_mode mode, struct request **request)
 {
-    poll_now_and_then();
     TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, request));
-    if (mode == SEND_STANDARD && send_at_once(base, count, type, destination, tag, channel,
-                                              LANE_POINT_TO_POINT, trace_site())) {
-        (*request)->active = (*request)->complete = true;
-        (*request)->site = trace_site();
-        (*request)->status = STATUS_EMPTY;
-        return 0;
-    }
-    int error = begin_send(transfer_of(*request), trace_site());
-    if (unlikely(error)) {
-        object_release(&(*request)->object);
-        *request = NULL;
-    }
-    return error;
+    return begin_new_send(request);
+}
+
+int message_isend_packed(const void *packed, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, enum send_mode mode,
+                         struct request **request)
+{
+    TRY(new_send(&send_class, packed, count * type->size, type_packed, destination, tag, channel,
+                 mode, request));
+    transfer_of(*request)->signature = signature_of(count, type);
+    return begin_new_send(request);
 }
 
 int message_send_init(const void *base, int64_t count, struct datatype *type, int destination,
@@ -176,10 +216,12 @@ int message_service_send(const void *base, int64_t count, struct datatype *type,
 {
     site_id site = trace_site();
     *request = NULL;
-    if (send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT, site))
+    if (send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT, site,
+                     SIGNATURE_NONE))
         return 0;
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_STANDARD,
-                 request));
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
+    transfer_of(*request)->signature = SIGNATURE_NONE;
+    transfer_of(*request)->may_change = true;
     return begin_send(transfer_of(*request), site);
 }
 
@@ -188,10 +230,11 @@ int message_collective_send(const void *base, int64_t count, struct datatype *ty
                             struct request **request)
 {
     *request = NULL;
-    if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site))
+    if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site,
+                     SIGNATURE_NONE))
         return 0;
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_STANDARD,
-                 request));
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
+    transfer_of(*request)->signature = SIGNATURE_NONE;
     transfer_of(*request)->lane = LANE_COLLECTIVE;
     return begin_send(transfer_of(*request), site);
 }

@@ -4,9 +4,11 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/pool.h"
+#include "libmpi/msg/loan.h"
 #include "libmpi/msg/message.h"
 #include "libmpi/msg/peer.h"
 #include "libmpi/msg/progress.h"
+#include "libmpi/net/fault.h"
 
 struct transfer {
     struct request request;
@@ -25,12 +27,20 @@ struct transfer {
     uint8_t stage;    /* enum operation_stage */
     uint8_t protocol; /* enum protocol */
     bool is_exposed;
+    bool is_inspected; /* a receive whose data is looked at once it is whole */
     int backlogged;    /* how many of its packets are in the peer's backlog */
     struct peer *peer; /* for a receive, from the match on */
     uint64_t sequence;
     int64_t remaining; /* bytes */
     struct exposure exposure;
     uint64_t described_in; /* the snapshot's serial */
+
+    uint16_t signature;   /* of a send */
+    bool may_change;      /* its data, while it is sent */
+    site_id peer_site;    /* of an inspected receive's message */
+    uint32_t checksum;    /* of a send, or of such a message */
+    struct loan *loan;    /* of a receive's buffer; may be NULL */
+    struct faults faults; /* of a send to a peer that has any */
 };
 
 extern INTERNAL struct list open_transfers;
@@ -89,10 +99,13 @@ static ALWAYS_INLINE void transfer_begin(struct transfer *transfer, site_id site
     transfer->stage = STAGE_UNMATCHED;
     transfer->protocol = PROTOCOL_NONE;
     transfer->peer = NULL;
-    transfer->is_exposed = false;
+    transfer->is_exposed = transfer->is_inspected = false;
+    transfer->loan = NULL;
     transfer->sequence = 0;
     list_init(&transfer->link);
 }
+
+void transfer_inspect_data(struct transfer *receive);
 
 /* Completes it. Its owner may have let it go, so it must not be touched afterwards. */
 static ALWAYS_INLINE void transfer_finish(struct transfer *transfer)
@@ -100,6 +113,8 @@ static ALWAYS_INLINE void transfer_finish(struct transfer *transfer)
     list_remove(&transfer->link);
     if (unlikely(transfer->is_exposed) && transfer->peer->transport->conceal)
         transfer->peer->transport->conceal(&transfer->exposure);
+    if (unlikely(transfer->is_inspected))
+        transfer_inspect_data(transfer);
     transfer->request.complete = true;
     object_release(&transfer->request.object);
 }
@@ -125,6 +140,7 @@ static ALWAYS_INLINE void transfer_store(struct transfer *transfer, int64_t offs
         type_unpack(transfer->base, transfer->count, transfer->type, offset, data, size);
 }
 
+void transfer_lend(struct request *request, const void *owner);
 void transfer_describe(struct request *request, struct board_operation place);
 /* Adds those of a list that no waiting thread has described to the snapshot. */
 void transfer_describe_rest(struct list *transfers);

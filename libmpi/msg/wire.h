@@ -46,6 +46,9 @@ struct header {
             int64_t offset, size;
         } range;
     };
+    uint32_t checksum;  /* of a message's data; 0 if none was taken */
+    uint16_t signature; /* of its type */
+    uint16_t spare;
 };
 
 /* The data of an OFFER or a CLEAR: the transfer at the rank that sent it, and its memory. */

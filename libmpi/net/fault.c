@@ -8,23 +8,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libmpi/base/clock.h"
 #include "libmpi/base/constants.h"
 #include "libmpi/base/error.h"
 #include "libmpi/base/say.h"
 #include "libmpi/base/settings.h"
 #include "libmpi/boot/boot.h"
 
-enum { MOST_RULES = 64 };
+enum { MOST_RULES = 64, USUAL_DELAY = 100, LONGEST_DELAY = 86400000 }; /* milliseconds */
 
-enum key { KEY_FROM, KEY_TO, KEY_TAG, KEY_SKIP, KEY_COUNT, KEYS };
-static const char *const key_names[KEYS] = {"from", "to", "tag", "skip", "count"};
+enum kind { DROP, DELAY, CORRUPT, DUPLICATE, NO_REGISTER, KINDS };
+static const char *const kind_names[KINDS] = {"drop", "delay", "corrupt", "duplicate",
+                                              "noregister"};
+
+enum key { KEY_FROM, KEY_TO, KEY_TAG, KEY_SKIP, KEY_COUNT, KEY_MS, KEYS };
+static const char *const key_names[KEYS] = {"from", "to", "tag", "skip", "count", "ms"};
 
 struct range {
     int64_t first, last;
 };
 
 struct rule {
-    struct range values[KEYS]; /* of skip and count, only `first` is used */
+    enum kind kind;
+    struct range values[KEYS]; /* of skip, count and ms, only `first` is used */
     int64_t matched;
 };
 
@@ -59,6 +65,8 @@ static int parse_value(enum key key, char *text, struct range *range)
     bool is_rank = key == KEY_FROM || key == KEY_TO;
     bool may_be_range = is_rank || key == KEY_TAG;
     int64_t highest = is_rank ? boot.size - 1 : may_be_range ? TAG_LIMIT : INT64_MAX;
+    if (key == KEY_MS)
+        highest = LONGEST_DELAY;
     char written[64];
     snprintf(written, sizeof written, "%s", text);
 
@@ -73,14 +81,22 @@ static int parse_value(enum key key, char *text, struct range *range)
 
 static int parse_rule(char *text, struct rule *rule)
 {
-    const char *kind = trimmed(strsep(&text, ":"));
-    if (strcasecmp(kind, "drop") != 0)
-        return error_new(ERR_OTHER, "MV2_FAULT: '%s' is not a kind of fault; use drop", kind);
+    const char *word = trimmed(strsep(&text, ":"));
+    enum kind kind = 0;
+    while (kind < KINDS && strcasecmp(word, kind_names[kind]) != 0)
+        kind++;
+    if (kind == KINDS)
+        return error_new(ERR_OTHER,
+                         "MV2_FAULT: '%s' is not a kind of fault; use drop, delay, corrupt, "
+                         "duplicate or noregister",
+                         word);
 
-    *rule = (struct rule){.values = {[KEY_FROM] = {0, INT_MAX},
+    *rule = (struct rule){.kind = kind,
+                          .values = {[KEY_FROM] = {0, INT_MAX},
                                      [KEY_TO] = {0, INT_MAX},
                                      [KEY_TAG] = {TAG_ANY, TAG_LIMIT},
-                                     [KEY_COUNT] = {INT64_MAX, INT64_MAX}}};
+                                     [KEY_COUNT] = {INT64_MAX, INT64_MAX},
+                                     [KEY_MS] = {USUAL_DELAY, USUAL_DELAY}}};
     bool given[KEYS] = {false};
     for (char *value; (value = strsep(&text, ","));) {
         const char *name = trimmed(strsep(&value, "="));
@@ -92,7 +108,9 @@ static int parse_rule(char *text, struct rule *rule)
         if (key == KEYS || !value)
             return error_new(
                 ERR_OTHER,
-                "MV2_FAULT: '%s' is not one of from=, to=, tag=, skip= and count=", name);
+                "MV2_FAULT: '%s' is not one of from=, to=, tag=, skip=, count= and ms=", name);
+        if (key == KEY_MS && kind != DELAY)
+            return error_new(ERR_OTHER, "MV2_FAULT: ms= goes only with delay, not with %s", word);
         if (given[key])
             return error_new(ERR_OTHER, "MV2_FAULT: %s= is given twice in one rule", name);
         given[key] = true;
@@ -124,7 +142,7 @@ int fault_start(void)
     free(text);
     /* A rank that the fault applies to gives the warning: others may not have the setting. */
     if (!error && rule_count > 0 && rules[0].values[KEY_FROM].first == boot.rank)
-        say("warning: MV2_FAULT=%s will break this job on purpose", settings.fault);
+        say("warning: MV2_FAULT=%s will disturb this job on purpose", settings.fault);
     return error;
 }
 
@@ -146,14 +164,31 @@ bool fault_concerns(int peer)
     return false;
 }
 
-bool fault_drops(int peer, int tag)
+/* Counts the occasion for each rule of this kind, and gives the last that strikes, or NULL. */
+static const struct rule *strike(enum kind kind, int peer, int tag)
 {
-    bool drops = false;
+    const struct rule *striking = NULL;
     for (struct rule *rule = rules; rule < rules + rule_count; rule++) {
-        if (!concerns(rule, peer) || !contains(rule->values[KEY_TAG], tag))
+        if (rule->kind != kind || !concerns(rule, peer) || !contains(rule->values[KEY_TAG], tag))
             continue;
         int64_t past_skipped = rule->matched++ - rule->values[KEY_SKIP].first;
-        drops |= past_skipped >= 0 && past_skipped < rule->values[KEY_COUNT].first;
+        if (past_skipped >= 0 && past_skipped < rule->values[KEY_COUNT].first)
+            striking = rule;
     }
-    return drops;
+    return striking;
+}
+
+struct faults faults_for(int peer, int tag)
+{
+    const struct rule *delay = strike(DELAY, peer, tag);
+    return (struct faults){.drops = strike(DROP, peer, tag) != NULL,
+                           .corrupts = strike(CORRUPT, peer, tag) != NULL,
+                           .duplicates = strike(DUPLICATE, peer, tag) != NULL,
+                           .held_until =
+                               delay ? clock_now() + delay->values[KEY_MS].first * MILLISECOND : 0};
+}
+
+bool fault_refuses_registration(int peer, int tag)
+{
+    return strike(NO_REGISTER, peer, tag) != NULL;
 }

@@ -36,6 +36,11 @@ struct type_recipe {
     struct datatype **types;       /* each is held */
 };
 
+/* A polynomial hash of a sequence of elements, and what a sequence before it is multiplied by. */
+struct sequence_hash {
+    uint64_t value, scale;
+};
+
 struct datatype {
     struct object object;
     int64_t size; /* bytes of data in one item */
@@ -43,9 +48,11 @@ struct datatype {
     int64_t true_lower_bound, true_extent;
     bool dense; /* any number of items are one run of bytes, in order, from true_lower_bound */
     bool committed;
+    uint16_t signature; /* see signature.h */
 
     int arithmetic; /* of a predefined type: see kernels.h */
     struct typemap map;
+    struct sequence_hash elements; /* of one item, if it is derived from several types */
     struct type_recipe recipe;
     struct segment *segments;     /* what map.shape points to, apart from older types' shapes */
     struct datatype *next_doomed; /* used while types are destroyed */
@@ -72,6 +79,8 @@ static inline const char *type_label(const struct datatype *type)
 
 /* For the core's own messages. */
 extern INTERNAL struct datatype *const type_byte, *const type_int, *const type_int64;
+/* For bytes that are, or will be, typed data at the other end. */
+extern INTERNAL struct datatype *const type_packed;
 
 /* Where a dense buffer's bytes begin. `base` may be NULL (MPI_BOTTOM). */
 static inline char *type_first_byte(const void *base, const struct datatype *type)

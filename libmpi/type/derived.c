@@ -7,6 +7,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/type/array.h"
 #include "libmpi/type/fortran_kinds.h"
+#include "libmpi/type/signature.h"
 
 int type_recipe_allocate(struct type_recipe *recipe)
 {
@@ -174,6 +175,7 @@ static int build(struct datatype *type)
     type->true_lower_bound = map->data.low;
     type->true_extent = map->data.high - map->data.low;
     type->dense = map->size == 0 || (segment_is_one_run(&map->shape) && type->extent == map->size);
+    signature_derive(type);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "libmpi/type/predefined.h"
 
 #include "libmpi/type/kernels.h"
+#include "libmpi/type/signature.h"
 
 _Static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the ABI fixes these sizes");
 
@@ -23,6 +24,7 @@ _Static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the ABI fixes th
         .extent = sizeof(c_type),                                                                  \
         .true_extent = sizeof(c_type),                                                             \
         .dense = true,                                                                             \
+        .signature = (id) == TYPE_PACKED ? SIGNATURE_NONE : (id) + 1,                              \
         .arithmetic = ARITHMETIC_##how,                                                            \
         .recipe = {.combiner = COMBINER_NAMED},                                                    \
         .map = {.shape = RUN(0, sizeof(c_type), 0),                                                \
@@ -57,6 +59,7 @@ static const struct segment short_int_parts[] = {
         .size = PAIR_SIZE(a, b),                                                                   \
         .extent = sizeof(PAIR_STRUCT(a, b)),                                                       \
         .true_extent = PAIR_END(a, b),                                                             \
+        .signature = TYPE_##first == TYPE_##second ? TYPE_##first + 1 : SIGNATURE_MIXED,           \
         .dense = PAIR_SIZE(a, b) == sizeof(PAIR_STRUCT(a, b)),                                     \
         .arithmetic = ARITHMETIC_##how,                                                            \
         .recipe = {.combiner = COMBINER_NAMED,                                                     \
@@ -155,5 +158,6 @@ struct datatype predefined_types[PREDEFINED_TYPE_COUNT] = {
 };
 
 struct datatype *const type_byte = &predefined_types[TYPE_BYTE];
+struct datatype *const type_packed = &predefined_types[TYPE_PACKED];
 struct datatype *const type_int = &predefined_types[TYPE_INT];
 struct datatype *const type_int64 = &predefined_types[TYPE_INT64_T];

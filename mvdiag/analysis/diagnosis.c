@@ -13,13 +13,19 @@ const char *finding_kind_name(enum finding_kind kind)
 {
     static const char *const names[] = {
         [FINDING_SIZE_MISMATCH] = "size-mismatch",
+        [FINDING_TYPE_MISMATCH] = "type-mismatch",
+        [FINDING_BUFFER_MISUSE] = "buffer-misuse",
+        [FINDING_RMA_SYNC] = "rma-sync",
         [FINDING_INVALID_CALL] = "invalid-call",
         [FINDING_RANK_DIED] = "rank-died",
         [FINDING_LINK_ERROR] = "link-error",
+        [FINDING_CORRUPTION] = "corruption",
         [FINDING_LOST_MESSAGE] = "lost-message",
         [FINDING_UNMATCHED_MESSAGE] = "unmatched-message",
         [FINDING_COLLECTIVE_MISMATCH] = "collective-mismatch",
         [FINDING_DEADLOCK] = "deadlock",
+        [FINDING_LATENT_DEADLOCK] = "latent-deadlock",
+        [FINDING_LEAK] = "leak",
         [FINDING_STRAGGLER] = "straggler",
         [FINDING_CONFIG_MISMATCH] = "config-mismatch",
         [FINDING_EXHAUSTION] = "exhaustion",
@@ -79,6 +85,10 @@ struct diagnosis diagnose(const struct job *job)
     report_start_up(&inquiry);
     report_fatal_collectives(&inquiry);
     report_size_mismatches(&inquiry);
+    report_type_mismatches(&inquiry);
+    report_buffer_misuse(&inquiry);
+    report_corruption(&inquiry);
+    report_duplicates(&inquiry);
     report_invalid_calls(&inquiry);
     report_link_errors(&inquiry);
     report_lost_messages(&inquiry);

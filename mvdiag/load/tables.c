@@ -122,6 +122,7 @@ static const char *const protocols[] = {
     [PROTOCOL_RENDEZVOUS] = "rendezvous",
     [PROTOCOL_SYNCHRONOUS] = "synchronous",
     [PROTOCOL_THROTTLED] = "throttled",
+    [PROTOCOL_STRICT] = "strict",
     [PROTOCOL_RGET] = "RGET",
     [PROTOCOL_RPUT] = "RPUT",
 };
@@ -258,14 +259,24 @@ static const struct column pool_columns[] = {
 const struct table pool_table = {"pool ORDER BY id", sizeof(struct pool), pool_columns};
 
 static const char *const incident_kinds[] = {
-    [INCIDENT_GAP] = "gap",           [INCIDENT_TRUNCATION] = "truncation",
-    [INCIDENT_FALLBACK] = "fallback", [INCIDENT_CALL_ERROR] = "call-error",
-    [INCIDENT_FATAL] = "fatal",       [INCIDENT_LINK_ERROR] = "link-error",
+    [INCIDENT_GAP] = "gap",
+    [INCIDENT_TRUNCATION] = "truncation",
+    [INCIDENT_FALLBACK] = "fallback",
+    [INCIDENT_CALL_ERROR] = "call-error",
+    [INCIDENT_FATAL] = "fatal",
+    [INCIDENT_LINK_ERROR] = "link-error",
+    [INCIDENT_DUPLICATE] = "duplicate",
+    [INCIDENT_TYPE_MISMATCH] = "type-mismatch",
+    [INCIDENT_TYPE_LICENCE] = "type-licence",
+    [INCIDENT_CORRUPTION] = "corruption",
+    [INCIDENT_BUFFER_CHANGED] = "buffer-changed",
+    [INCIDENT_BUFFER_SHARED] = "buffer-shared",
 };
 static const struct column incident_columns[] = {
     {NUMBER(incident, time)},
     {WORD(incident, kind, incident_kinds)},
     {NUMBER(incident, site)},
+    {NUMBER(incident, other_site)},
     {NUMBER(incident, peer_site)},
     {PEER(incident, peer)},
     {NUMBER(incident, tag)},
@@ -274,6 +285,9 @@ static const struct column incident_columns[] = {
     {NUMBER(incident, size)},
     {NUMBER(incident, other_size)},
     {NUMBER(incident, count)},
+    {NAME(incident, protocol)},
+    {TEXT(incident, datatype)},
+    {TEXT(incident, peer_datatype)},
     {NAME(incident, text)},
     {0},
 };

@@ -58,6 +58,7 @@ enum protocol {
     PROTOCOL_RENDEZVOUS,
     PROTOCOL_SYNCHRONOUS,
     PROTOCOL_THROTTLED,
+    PROTOCOL_STRICT,
     PROTOCOL_RGET,
     PROTOCOL_RPUT,
 };
@@ -133,12 +134,19 @@ enum incident_kind {
     INCIDENT_CALL_ERROR,
     INCIDENT_FATAL,
     INCIDENT_LINK_ERROR,
+    INCIDENT_DUPLICATE,
+    INCIDENT_TYPE_MISMATCH,
+    INCIDENT_TYPE_LICENCE,
+    INCIDENT_CORRUPTION,
+    INCIDENT_BUFFER_CHANGED,
+    INCIDENT_BUFFER_SHARED,
 };
 
 struct incident {
     enum incident_kind kind;
-    int64_t time, site, peer_site, peer, tag, context, sequence, size, other_size, count;
-    const char *text;
+    int64_t time, site, other_site, peer_site, peer, tag, context, sequence, size, other_size,
+        count;
+    const char *protocol, *datatype, *peer_datatype, *text;
 };
 
 struct event {

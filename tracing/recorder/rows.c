@@ -80,15 +80,25 @@ static const char *const protocols[] = {
     [PROTOCOL_RENDEZVOUS] = "rendezvous",
     [PROTOCOL_SYNCHRONOUS] = "synchronous",
     [PROTOCOL_THROTTLED] = "throttled",
+    [PROTOCOL_STRICT] = "strict",
     [PROTOCOL_RGET] = "RGET",
     [PROTOCOL_RPUT] = "RPUT",
     [PROTOCOL_RGET_RPUT] = "RGET+RPUT",
     [PROTOCOL_R3] = "R3",
 };
 static const char *const incident_kinds[] = {
-    [INCIDENT_GAP] = "gap",           [INCIDENT_TRUNCATION] = "truncation",
-    [INCIDENT_FALLBACK] = "fallback", [INCIDENT_CALL_ERROR] = "call-error",
-    [INCIDENT_FATAL] = "fatal",       [INCIDENT_LINK_ERROR] = "link-error",
+    [INCIDENT_GAP] = "gap",
+    [INCIDENT_TRUNCATION] = "truncation",
+    [INCIDENT_FALLBACK] = "fallback",
+    [INCIDENT_CALL_ERROR] = "call-error",
+    [INCIDENT_FATAL] = "fatal",
+    [INCIDENT_LINK_ERROR] = "link-error",
+    [INCIDENT_DUPLICATE] = "duplicate",
+    [INCIDENT_TYPE_MISMATCH] = "type-mismatch",
+    [INCIDENT_TYPE_LICENCE] = "type-licence",
+    [INCIDENT_CORRUPTION] = "corruption",
+    [INCIDENT_BUFFER_CHANGED] = "buffer-changed",
+    [INCIDENT_BUFFER_SHARED] = "buffer-shared",
 };
 static const char *const ring_names[] = {[RING_TRAFFIC] = "traffic", [RING_STATE] = "state"};
 
@@ -290,18 +300,20 @@ static void add_incidents(struct database *database, const struct board *copy)
 {
     for (uint32_t index = 0; index < copy->incident_count; index++) {
         const struct board_incident *incident = &copy->incidents[index];
-        bool gap = incident->kind == INCIDENT_GAP;
-        bool truncation = incident->kind == INCIDENT_TRUNCATION;
+        bool matched = incident->protocol != PROTOCOL_NONE;
         bool link = incident->kind == INCIDENT_LINK_ERROR;
-        bool message = truncation || (link && incident->sequence);
+        bool message = matched || (incident->kind != INCIDENT_GAP && incident->sequence);
         INSERT(database, "incident", integer(index + 1), integer(incident->time),
                WORD(incident_kinds, incident->kind), unless_zero(incident->site),
-               unless_zero(incident->peer_site), unless_negative(incident->peer),
+               unless_zero(incident->other_site), unless_zero(incident->peer_site),
+               unless_negative(incident->peer),
                integer_if(message || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
                natural_if(message, incident->context),
                natural_if(incident->sequence, incident->sequence),
-               natural_if(gap || message, incident->size),
-               natural_if(truncation || link, incident->other_size), natural(incident->count),
+               natural_if(message || incident->size, incident->size),
+               natural_if(matched || link, incident->other_size),
+               WORD(protocols, incident->protocol), unless_empty(incident->datatype),
+               unless_empty(incident->peer_datatype), natural(incident->count),
                unless_empty(incident->text));
     }
 }

@@ -162,6 +162,8 @@ static void copy_incidents(struct board *copy, const struct board *live)
     copy->incidents_omitted = live->incidents_omitted;
     for (uint32_t index = 0; index < count; index++) {
         copy->incidents[index] = live->incidents[index];
+        END_TEXT(copy->incidents[index].datatype);
+        END_TEXT(copy->incidents[index].peer_datatype);
         END_TEXT(copy->incidents[index].text);
     }
 }

@@ -20,7 +20,7 @@ enum { SLOT_SIZE = 256, SLOT_DATA_SIZE = SLOT_SIZE - 16 - PACKET_HEADER_SIZE };
 /* A place in the segment, in cache lines. 0 is none. */
 typedef uint32_t segment_offset;
 
-/* A packet in an inbox. Its header and first 16 bytes of data share the line that is polled. */
+/* A packet in an inbox. Its header and first 8 bytes of data share the line that is polled. */
 struct slot {
     _Atomic uint32_t stamp; /* the sender stores its position + 1, last, with release order */
     int32_t source;         /* world rank */

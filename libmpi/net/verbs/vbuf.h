@@ -12,7 +12,7 @@
 struct pinned_vbuf {
     struct pinned_vbuf *next;
     uint32_t key;
-    _Alignas(PACKET_HEADER_SIZE) char header[PACKET_HEADER_SIZE];
+    _Alignas(uint64_t) char header[PACKET_HEADER_SIZE];
     char data[];
 };
 

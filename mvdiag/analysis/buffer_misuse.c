@@ -1,0 +1,52 @@
+/* `buffer-misuse`: memory that was changed, or used again, while an operation had it. */
+#include "mvdiag/analysis/sightings.h"
+
+static struct finding *add(struct inquiry *inquiry, const struct sightings *group)
+{
+    struct finding *finding =
+        finding_add_for_sightings(inquiry, FINDING_BUFFER_MISUSE, SEVERITY_ERROR, group);
+    ranks_tidy(&finding->ranks);
+    return finding;
+}
+
+static void report_changes(struct inquiry *inquiry)
+{
+    sighting_groups groups = sightings_of(inquiry, INCIDENT_BUFFER_CHANGED, NULL);
+    vector_for_each (group, groups) {
+        struct finding *finding = add(inquiry, group);
+        const struct rank *rank = group->list.items->rank;
+        const struct incident *incident = group->list.items->incident;
+        finding->summary = text("%s the buffer of %s while it was in flight.",
+                                ranks_doing(&finding->ranks, "changed", "changed"),
+                                words_site(rank, incident->site));
+        finding_evidence(finding, "On rank %" PRId64 ", %s between that call and %s.", rank->rank,
+                         incident->text, words_site(rank, incident->other_site));
+        finding_count_sightings(finding, group);
+        finding->advice = "Leave a buffer alone until its operation has been completed, as by "
+                          "MPI_Wait, or use a second buffer meanwhile.";
+    }
+}
+
+static void report_sharing(struct inquiry *inquiry)
+{
+    sighting_groups groups = sightings_of(inquiry, INCIDENT_BUFFER_SHARED, NULL);
+    vector_for_each (group, groups) {
+        struct finding *finding = add(inquiry, group);
+        const struct rank *rank = group->list.items->rank;
+        const struct incident *incident = group->list.items->incident;
+        finding->summary = text(
+            "%s %s memory that %s was still using.", ranks_doing(&finding->ranks, "gave", "gave"),
+            words_site(rank, incident->other_site), words_site(rank, incident->site));
+        finding_evidence(finding, "On rank %" PRId64 " the two operations overlap by %s: %s.",
+                         rank->rank, text_count(incident->size, "byte"), incident->text);
+        finding_count_sightings(finding, group);
+        finding->advice = "Operations in flight may share memory only if all of them read it. "
+                          "Complete the first before the second begins, or give each its own.";
+    }
+}
+
+void report_buffer_misuse(struct inquiry *inquiry)
+{
+    report_changes(inquiry);
+    report_sharing(inquiry);
+}

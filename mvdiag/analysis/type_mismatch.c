@@ -1,0 +1,41 @@
+/* `type-mismatch`: a message received as other types than it was sent as. */
+#include <string.h>
+
+#include "mvdiag/analysis/sightings.h"
+
+static const char *or_unknown(const char *datatype)
+{
+    return datatype ? datatype : "an unknown type";
+}
+
+static void report(struct inquiry *inquiry, enum incident_kind kind, enum severity severity,
+                   const char *advice)
+{
+    sighting_groups groups = sightings_of(inquiry, kind, NULL);
+    vector_for_each (group, groups) {
+        struct finding *finding =
+            finding_add_for_sightings(inquiry, FINDING_TYPE_MISMATCH, severity, group);
+        const struct incident *incident = group->list.items->incident;
+        const struct rank *receiver = group->list.items->rank;
+        const char *sent = or_unknown(incident->peer_datatype),
+                   *own = or_unknown(incident->datatype);
+        bool both_are_mixed =
+            strncmp(sent, "MPI", strlen("MPI")) && !strncmp(sent, own, strlen(sent));
+        finding->summary =
+            text("Rank %" PRId64 " received as %s what %s sent as %s%s.", receiver->rank, own,
+                 incident->peer == NONE ? "another job" : words_peer(incident->peer), sent,
+                 both_are_mixed ? ", but not the same ones in the same order" : "");
+        finding_describe_message(inquiry->job, finding, group, "taken");
+        finding->advice = advice;
+    }
+}
+
+void report_type_mismatches(struct inquiry *inquiry)
+{
+    report(inquiry, INCIDENT_TYPE_MISMATCH, SEVERITY_ERROR,
+           "MPI does not convert between types, so the values received are not those sent. Use "
+           "the same basic types, in the same order, at both ends.");
+    report(inquiry, INCIDENT_TYPE_LICENCE, SEVERITY_NOTE,
+           "The bytes arrive unchanged, so this works here, but MPI asks for the same basic type "
+           "at both ends.");
+}
