@@ -58,6 +58,7 @@ def test_two_deadlocked_ranks_are_blamed_alike_before_and_after_sigkill(box, rec
     ("receive_from_finalizing", 8, [0, 7], range(1, 7), "rank 7, which has already called MPI_Fin"),
     ("receive_from_barrier", 8, [0, 7], range(1, 7), "which waits for it in MPI_Barrier"),
     ("wildcard_with_no_sender", 4, [0], [1, 2, 3], "no rank is left that could send"),
+    ("wildcard_with_no_sender", 2, [0, 1], [], "for rank 1, which has already called"),
     ("wildcard_in_half", 4, [0, 1], [], "each wait in MPI_Recv"),
     ("probes", 3, range(3), [], "in MPI_Probe"),
     ("waitany_for_stuck_ranks", 3, range(3), [], "for one another"),

@@ -40,9 +40,25 @@ static bool in_same_collective(const struct job *job, const struct edge *wait)
     return mine && rank_collective(job->ranks[wait->to], mine->context, mine->sequence);
 }
 
-/* A rank in a collective is a principal only if something outside that collective names it. */
-static void finish_knot(const struct job *job, struct knot *knot)
+/* The one other rank that could send to a wildcard, or NONE if there are several. */
+static int64_t sole_sender(const struct wait_graph *graph, const struct edge *wildcard)
 {
+    int64_t sender = NONE;
+    for (const struct edge *edge = graph->nodes.items[wildcard->to].out; edge;
+         edge = edge->next_out) {
+        if (edge->to == wildcard->rank)
+            continue;
+        if (sender != NONE || edge->to == NONE)
+            return NONE;
+        sender = edge->to;
+    }
+    return sender;
+}
+
+/* A rank in a collective is a principal only if something outside that collective names it. */
+static void finish_knot(const struct wait_graph *graph, struct knot *knot)
+{
+    const struct job *job = graph->job;
     /* Collectives can tie a knot by themselves, while their ranks wait for other things too. */
     if (knot->ranks.count == 0)
         vector_for_each (wait, knot->waits)
@@ -55,6 +71,9 @@ static void finish_knot(const struct job *job, struct knot *knot)
             *vector_add(knot->principals) = wait->rank;
         if (wait->to < job->size && !in_same_collective(job, wait))
             *vector_add(knot->principals) = wait->to;
+        int64_t sender = wait->operation->peer == NONE ? sole_sender(graph, wait) : NONE;
+        if (sender != NONE)
+            *vector_add(knot->principals) = sender;
     }
     ranks_tidy(&knot->principals);
     if (knot->principals.count == 0)
@@ -92,7 +111,7 @@ static void add_finalized_ranks(struct search *search)
     }
     if (knot.waits.count == 0)
         return;
-    finish_knot(search->graph->job, &knot);
+    finish_knot(search->graph, &knot);
     *vector_add(search->knots) = knot;
 }
 
@@ -120,7 +139,7 @@ static void close_component(struct search *search, int64_t first)
                 *vector_add(knot.waits) = edge;
         }
     }
-    finish_knot(graph->job, &knot);
+    finish_knot(graph, &knot);
     *vector_add(search->knots) = knot;
 }
 
