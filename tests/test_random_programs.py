@@ -1,0 +1,68 @@
+"""mvdiag analyze against an independent model, on random programs; see random_programs/."""
+
+from dataclasses import replace
+
+import pytest
+
+from random_programs.program import ANY, COPY, EAGER_LIMIT, Call, Program
+from random_programs.trial import Disagreement, compare
+from random_programs.verdict import Undetermined, Verdict, single, verdict_on
+
+
+def program_of(*calls, **settings):
+    return Program(len(calls), calls=[[*own, Call("finalize")] for own in calls], **settings)
+
+
+def send(peer, name="send", **more):
+    return Call(name, peer=peer, **{"count": 1, **more})
+
+
+def receive(peer, **more):
+    return send(peer, "recv", **more)
+
+
+def swap(first=send, **settings):
+    return program_of([first(1), receive(1)], [first(0), receive(0)], [], **settings)
+
+
+@pytest.mark.parametrize("program, words", [
+    (swap(), "finishes, no fault"),
+    (swap(trace="strict"), "hangs, latent-deadlock of [0, 1]"),
+    (swap(lambda peer: send(peer, "ssend")), "hangs, deadlock of [0, 1]"),
+    (swap(lambda peer: send(peer, count=EAGER_LIMIT)), "hangs, deadlock of [0, 1]"),
+    (program_of([send(1)], []), "finishes, unmatched-message of [0, 1]"),
+    (program_of([send(1, comm=COPY)], [receive(0)]), "hangs, unmatched-message of [0, 1]"),
+    (program_of([send(1, count=2), send(1)], [receive(0), receive(0, count=2)]),
+     "dies, size-mismatch of [0, 1]"),
+    (program_of([receive(1)], [receive(2)], [receive(1)]), "hangs, deadlock of [1, 2]"),
+    (program_of([Call("bcast")], [Call("bcast", peer=1)], [Call("bcast")]),
+     "undefined, collective-mismatch of [1]"),
+])
+def test_the_model_knows_the_textbook_cases(program, words):
+    assert str(verdict_on(program)) == words
+
+
+@pytest.mark.parametrize("program", [
+    program_of([receive(ANY)], [send(0)], [send(0)]),
+    program_of([Call("bcast"), send(1)], [receive(0), Call("bcast")]),
+])
+def test_the_model_refuses_what_timing_or_the_library_decides(program):
+    with pytest.raises(Undetermined):
+        verdict_on(program)
+
+
+WRONG_TYPE = program_of([send(1, type="float")], [receive(0)], [])
+
+
+@pytest.mark.parametrize("program, verdict, complaint", [
+    (WRONG_TYPE, Verdict("finishes"), "a wrong error"),
+    (WRONG_TYPE, single("finishes", "size-mismatch", [0, 1]), "a wrong error"),
+    (WRONG_TYPE, single("finishes", "type-mismatch", [0]), "a wrong error"),
+    (WRONG_TYPE, single("finishes", "type-mismatch", [0, 1, 2]), "a wrong error"),
+    (WRONG_TYPE, replace(verdict_on(WRONG_TYPE), outcome="dies"), "it finishes"),
+    (program_of([send(1)], [receive(0)], []), verdict_on(WRONG_TYPE), "not the first finding"),
+    (swap(lambda peer: send(peer, "ssend")), Verdict("finishes"), "a wrong error while it ran"),
+])
+def test_a_wrong_expectation_is_reported(box, program, verdict, complaint):
+    with pytest.raises(Disagreement, match=complaint):
+        compare(box, program, verdict)
