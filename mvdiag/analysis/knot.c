@@ -71,7 +71,8 @@ static void finish_knot(const struct wait_graph *graph, struct knot *knot)
             *vector_add(knot->principals) = wait->rank;
         if (wait->to < job->size && !in_same_collective(job, wait))
             *vector_add(knot->principals) = wait->to;
-        int64_t sender = wait->operation->peer == NONE ? sole_sender(graph, wait) : NONE;
+        bool is_wildcard = wait->to >= job->size && wait->operation->peer == NONE;
+        int64_t sender = is_wildcard ? sole_sender(graph, wait) : NONE;
         if (sender != NONE)
             *vector_add(knot->principals) = sender;
     }
