@@ -51,6 +51,17 @@ def evidence(finding):
     return "\n".join(finding["evidence"])
 
 
+def await_exhaustion(box, words):
+    """Waits for the finding that says so. No error may show on the way."""
+    def look():
+        report = box.analyze() or {"findings": []}
+        assert not errors(report)
+        return [each for each in report["findings"] if each["kind"] == "exhaustion"
+                and words in each["summary"] + evidence(each)]
+    (finding,) = wait_until(look, timeout=40, interval=0.3)
+    return finding
+
+
 def job_folder(box):
     (folder,) = (box.folder / "mvtrace").iterdir()
     return folder

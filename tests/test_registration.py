@@ -2,10 +2,12 @@
 
 import pytest
 
-from diagnosis import await_finding, job_folder, query
+from diagnosis import (await_exhaustion, await_finding, evidence, gist, job_folder, place, places,
+                       query, release)
 from harness import compile_program
 
 PROGRAM = "tests/programs/registrations.c"
+PRESSURE = "tests/programs/pressure.c"
 VERBS = {"MV2_USE_SHARED_MEM": 0, "MV2_NETWORK": "verbs", "MV2_TRACE": 1}
 PAGE = 4096
 SIZE = 32 * PAGE
@@ -50,6 +52,25 @@ def test_little_lockable_memory_evicts_and_then_copies(guest):
     assert registered(guest, 0) == [2 << 20] * 4
     (text,) = fallbacks(guest, 0)
     assert "needs 9216 KiB" in text and "limit is 8192 KiB" in text and "ulimit -l" in text
+
+
+def test_sends_that_pin_it_all_leave_receives_to_copy(guest):
+    guest.run(f"ulimit -l 8192; mpiexec -n 2 {compile_program(PRESSURE)} sends_pin_it_all",
+              user=True, env=VERBS)
+    (finding,) = [each for each in guest.host.analyze()["findings"] if each["severity"] != "note"]
+    assert gist(finding) == ("exhaustion", "warning", [0, 1], [])
+    assert place("MPI_Recv", "/* no room */", PRESSURE) in places(finding)
+    for words in "KiB of lockable memory", "KiB for other transfers", "limit is 8192 KiB":
+        assert words in evidence(finding)
+    assert "ulimit -l unlimited" in finding["advice"]
+
+
+def test_pinned_memory_that_grows_is_set_against_the_limit(guest):
+    guest.start(f"ulimit -l 65536; mpiexec -n 2 {compile_program(PRESSURE)} pinned", env=VERBS)
+    finding = await_exhaustion(guest.host, "The pool of registered memory keeps growing on rank 0.")
+    release(guest.host)
+    assert places(finding) == {place("MPI_Isend", "/* pinned */", PRESSURE)}
+    assert "reaches the 64 MiB of ulimit -l in about" in evidence(finding)
 
 
 def test_memory_that_cannot_be_pinned_goes_by_r3(guest):

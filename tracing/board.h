@@ -116,6 +116,19 @@ struct board_port {
     char address[BOARD_ADDRESS_SIZE];
 };
 
+/* Why a fast path, a link or the start failed, where that is something the user can change. */
+enum incident_cause {
+    CAUSE_NONE,
+    CAUSE_LOCKABLE_MEMORY,
+    CAUSE_DESCRIPTORS,
+    CAUSE_FORBIDDEN, /* the system does not allow it */
+    CAUSE_BUFFER,    /* the application's memory is of a kind that cannot be reached */
+    CAUSE_SETTING,   /* the user turned it off */
+};
+
+/* What a fallback uses in place of the fast path. */
+enum incident_resort { RESORT_NONE, RESORT_R3, RESORT_TCP };
+
 /* A TCP connection goes from CONNECTING to ESTABLISHED; a queue pair from RESET to RTS. */
 enum link_state {
     LINK_CONNECTING,
@@ -135,6 +148,7 @@ enum link_state {
 struct board_link {
     int32_t peer;
     uint8_t transport, state;
+    uint8_t failure_cause; /* enum incident_cause, for its incident */
     /*
      * Something that the ledger counts as sent may not have reached the peer's host. Set before a
      * send returns; cleared only on the word of the network (an acknowledgement, a completion).
@@ -187,6 +201,31 @@ struct board_pool {
     int64_t starved_since; /* 0 unless it is starved now */
     int32_t starved_peer;  /* the peer and the call concerned in the latest starvation */
     site_id starved_site;
+    /* Of a queue that has been deep: the peer that filled it most, and that peer's usual site. */
+    site_id filler_site;
+    int32_t filler;
+};
+
+enum held_kind {
+    HELD_REQUEST,
+    HELD_START, /* of a persistent request, that no wait or test has completed */
+    HELD_MESSAGE,
+    HELD_COMMUNICATOR,
+    HELD_GROUP,
+    HELD_DATATYPE,
+    HELD_OPERATION,
+    HELD_INFO,
+    HELD_WINDOW,
+    HELD_FILE,
+    HELD_KEYVAL,
+    HELD_ERRHANDLER,
+    HELD_SESSION,
+    HELD_KINDS
+};
+
+/* The handles that one site has given the application, and that it has not freed. */
+struct board_handles {
+    _Alignas(CACHE_LINE) uint32_t held[HELD_KINDS];
 };
 
 enum operation_kind {
@@ -292,6 +331,7 @@ enum incident_kind {
 struct board_incident {
     int64_t time;
     uint8_t kind, protocol;
+    uint8_t cause, resort;
     site_id site, other_site, peer_site;
     int32_t peer; /* negative if there is none */
     int32_t tag;
@@ -390,6 +430,7 @@ struct board {
     struct board_port ports[BOARD_PORTS];
     struct board_thread threads[BOARD_THREADS];
     struct board_site sites[BOARD_SITES];
+    struct board_handles handles[BOARD_SITES]; /* by site */
     struct board_communicator communicators[BOARD_COMMUNICATORS];
     struct board_range member_ranges[BOARD_MEMBER_RANGES];
     struct board_incident incidents[BOARD_INCIDENTS];

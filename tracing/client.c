@@ -24,6 +24,13 @@
 #define PATIENCE (5 * SECOND)
 #define PATIENCE_PER_RANK (10 * MILLISECOND) /* the recorder serves the host's ranks in turn */
 
+/* Under MV2_TRACE=full the turn of each rank takes thousands of rows. */
+#define ROOM_PATIENCE_PER_RANK (50 * MILLISECOND)
+/* That wait is counted in slices, so that a suspension of the whole job uses up only one. */
+#define ROOM_SLICE (250 * MILLISECOND)
+
+#define UNBOUNDED_SIZE (INT64_MAX / 2)
+
 enum { NAME_SIZE = 80, LONGEST_VALUE = 4096, JOIN_ATTEMPTS = 3 };
 enum outcome { ANSWERED, SILENT, CLOSED };
 
@@ -32,10 +39,13 @@ static struct {
     struct descriptor right_to_warn;
     char name[NAME_SIZE];
     char *folder;
-    int64_t patience;
+    int64_t patience, room_patience;
     uint32_t flushes;
     bool started_recorder, warned;
+    bool collection_is_due; /* one was asked for, and the answer has not come */
 } client;
+
+uint64_t trace_traffic_limit = UINT64_MAX, trace_state_limit = UINT64_MAX;
 
 static void warn(const char *cause)
 {
@@ -85,6 +95,8 @@ static enum outcome await(uint32_t flush, int64_t deadline)
     while ((outcome = receive(deadline, &reply)) == ANSWERED) {
         if (reply.kind == REPLY_WARNING || reply.kind == REPLY_REFUSED)
             warn(reply.cause);
+        if (reply.kind == REPLY_FLUSHED && reply.flush == COLLECT_REQUEST)
+            client.collection_is_due = false;
         if (reply.kind == REPLY_REFUSED)
             descriptor_close(&client.socket);
         if (reply.kind == REPLY_REFUSED || (reply.kind != REPLY_WARNING && reply.flush == flush))
@@ -138,6 +150,42 @@ void trace_check_recorder(void)
     converse(false);
 }
 
+/* A recorder that has once failed to answer is not waited for again until it has answered. */
+static void have_events_collected(void)
+{
+    if (client.collection_is_due && await(COLLECT_REQUEST, 0) == SILENT)
+        return;
+    enum outcome outcome = CLOSED;
+    if (client.socket.number) {
+        uint32_t request = COLLECT_REQUEST;
+        send(client.socket.number, &request, sizeof request, MSG_DONTWAIT | MSG_NOSIGNAL);
+        client.collection_is_due = true;
+        outcome = SILENT;
+    }
+    for (int64_t left = client.room_patience; outcome == SILENT && left > 0; left -= ROOM_SLICE)
+        outcome = await(COLLECT_REQUEST, clock_now() + ROOM_SLICE);
+    if (outcome != ANSWERED)
+        warn(outcome == CLOSED ? "the recorder has died" : "the recorder does not answer");
+}
+
+/* The recorder does not trust the oldest event of a full ring, which may be half overwritten. */
+static void move_limits(void)
+{
+    trace_traffic_limit = board->traffic_count + BOARD_TRAFFIC_EVENTS - 1;
+    trace_state_limit = board->state_count + BOARD_STATE_EVENTS - 1;
+}
+
+void trace_await_room(void)
+{
+    int saved = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (board->pid == getpid() && descriptor_is_open(&client.socket))
+        have_events_collected();
+    move_limits();
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved;
+}
+
 struct greeting {
     struct hello hello;
     size_t filled;
@@ -158,7 +206,8 @@ static bool send_hello(int board_file)
     struct greeting *greeting = malloc(sizeof *greeting);
     if (!greeting)
         return false;
-    greeting->hello.max_size = settings.trace_max_size;
+    greeting->hello.max_size =
+        settings.trace & TRACE_FULL ? UNBOUNDED_SIZE : settings.trace_max_size;
     greeting->filled = 0;
     settings_each(add_setting, greeting);
     size_t size = offsetof(struct hello, settings) + greeting->filled;
@@ -218,6 +267,9 @@ void client_join(const struct trace_job *job, int board_file)
     snprintf(cause, sizeof cause, "cannot share the rank's state: %s", strerror(errno));
     name_socket(job);
     client.patience = PATIENCE + job->local_size * PATIENCE_PER_RANK;
+    client.room_patience = PATIENCE + job->local_size * ROOM_PATIENCE_PER_RANK;
+    if (settings.trace & TRACE_FULL)
+        move_limits();
     client.folder = strdup(settings.trace_dir ? settings.trace_dir : LOG_DEFAULT_FOLDER);
     if (board_file < 0 || !client.folder) {
         warn(client.folder ? cause : "out of memory");

@@ -199,7 +199,30 @@ CREATE TABLE pool (
     starved_time INTEGER NOT NULL,  -- over the starvations that have ended
     starved_since INTEGER,          -- if it is starved now
     starved_peer INTEGER,           -- of the latest starvation
-    starved_site INTEGER
+    starved_site INTEGER,
+    filler INTEGER,                 -- of a queue that has been deep: the peer that filled it most,
+    filler_site INTEGER,            --   and in the peer's log the site of most of those messages
+    -- Both NULL unless it keeps growing: `in_use`, or for vbufs `allocated`, has risen by so much
+    -- in so long.
+    growth INTEGER,
+    growth_time INTEGER
+);
+
+CREATE TABLE handle (               -- those of one kind that a site made, and that are not freed
+    site INTEGER NOT NULL,
+    -- request, message, communicator, group, datatype, operation, info, window, file, keyval,
+    -- errhandler, session; or start: of a persistent request, and completed by no wait or test
+    kind TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    growth INTEGER,                 -- as in `pool`
+    growth_time INTEGER
+);
+
+CREATE TABLE headroom (             -- one row while a pool or a count of handles keeps growing
+    bytes INTEGER NOT NULL,         -- of memory that the rank and those beside it can still take
+    bound TEXT NOT NULL,            -- host, cgroup
+    growth INTEGER,                 -- of process.resident_bytes, as in `pool`
+    growth_time INTEGER
 );
 
 CREATE TABLE incident (             -- never overwritten
@@ -213,10 +236,13 @@ CREATE TABLE incident (             -- never overwritten
     --   `other_site`, its buffer was found changed or `size` bytes of it were given to another.
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
-    -- fallback: `text` holds "(R3)" if messages are copied, "using TCP" if verbs is not used.
+    -- fallback: a fast path failed, or a limit was met, and the job went on.
     -- call-error: `tag` is the error class.  fatal.
-    -- Of any kind, `text` holds "lockable memory" if too little of that was the cause.
     kind TEXT NOT NULL,
+    -- lockable-memory, descriptors: too few.  forbidden: by the system.  setting: turned off.
+    -- buffer: the application's memory is of a kind that cannot be reached.
+    cause TEXT,
+    resort TEXT,                    -- R3: messages are copied.  tcp: verbs is not used.
     site INTEGER,
     other_site INTEGER,
     peer_site INTEGER,
@@ -247,6 +273,7 @@ CREATE TABLE event (
     --   srq-refill                         now posted  added
     --   registration               errno   bytes       address
     --   deregistration                     bytes       address
+    -- After a pool's 256th starvation, its pool-starved and pool-relieved are traffic.
     -- On a file, `tag` is its number among those that the rank has opened, from 1.
     --   file-open, file-close (state): `size` is the amode, `context` the file's communicator.
     --   file-read, file-write (traffic): `size` bytes moved, the first at byte `other_size` of the

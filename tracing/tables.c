@@ -6,6 +6,7 @@
 
 enum {
     KEPT_FOR_FATAL = 4, /* the reason for the job's end must find room */
+    RARE_STARVATIONS = 256,
     ROOM_FOR_HARMLESS = 64,
     PEERS_KEPT_APART = 16, /* one fault in the code may be met with every peer */
 };
@@ -27,6 +28,8 @@ void trace_state(enum trace_subject subject, struct board_event event)
         return;
     uint64_t count = atomic_load_explicit(&board->state_count, memory_order_relaxed);
     event.time = clock_coarse();
+    if (count >= trace_state_limit)
+        trace_await_room();
     atomic_thread_fence(memory_order_release);
     board->state_events[count % BOARD_STATE_EVENTS] = event;
     atomic_store_explicit(&board->state_count, count + 1, memory_order_release);
@@ -75,7 +78,8 @@ struct board_pool *trace_add_pool(const char *name, const char *setting, uint64_
 {
     uint32_t count = board->pool_count;
     struct board_pool *pool = count < BOARD_POOLS ? &board->pools[count] : &spare_pool;
-    *pool = (struct board_pool){.unit_size = unit_size, .limit = limit, .starved_peer = -1};
+    *pool = (struct board_pool){
+        .unit_size = unit_size, .limit = limit, .starved_peer = -1, .filler = -1};
     snprintf(pool->name, sizeof pool->name, "%s", name);
     snprintf(pool->setting, sizeof pool->setting, "%s", setting);
     if (pool != &spare_pool)
@@ -93,12 +97,17 @@ static void add_pool_event(const struct board_pool *pool, enum event_kind kind, 
 {
     if (pool == &spare_pool)
         return;
-    trace_state(SUBJECT_VBUF, (struct board_event){.kind = kind,
-                                                   .detail = (uint8_t)(pool - board->pools),
-                                                   .site = current_site(),
-                                                   .peer = peer,
-                                                   .size = pool->allocated,
-                                                   .other = other});
+    struct board_event event = {.kind = kind,
+                                .detail = (uint8_t)(pool - board->pools),
+                                .site = current_site(),
+                                .peer = peer,
+                                .size = pool->allocated,
+                                .other = other};
+    /* Starvation that comes with every message must not wash out the pool's growth. */
+    if (kind != EVENT_POOL_GROWTH && pool->starvations > RARE_STARVATIONS)
+        trace_traffic(SUBJECT_VBUF, event);
+    else
+        trace_state(SUBJECT_VBUF, event);
 }
 
 void trace_pool_grew(struct board_pool *pool, uint64_t allocated)
@@ -133,7 +142,7 @@ static bool is_same_fault(const struct board_incident *later, const struct board
     bool is_single =
         later->kind == INCIDENT_GAP || (later->kind == INCIDENT_FALLBACK && later->peer < 0);
     return later->kind == earlier->kind && !is_single && later->site == earlier->site &&
-           later->other_site == earlier->other_site &&
+           later->other_site == earlier->other_site && later->cause == earlier->cause &&
            (later->kind != INCIDENT_CALL_ERROR || later->tag == earlier->tag);
 }
 

@@ -129,6 +129,11 @@ static inline void trace_pool_use(struct board_pool *pool, int64_t change)
 
 /* History. */
 
+/* The counts at which each ring is full of events that must be kept. Only under MV2_TRACE=full. */
+extern INTERNAL uint64_t trace_traffic_limit, trace_state_limit;
+/* Waits, for a bounded time, until the recorder has taken those events, and moves the limits on. */
+COLD void trace_await_room(void);
+
 /* Adds a traffic event, giving it its time, if its subject is traced. */
 static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board_event event)
 {
@@ -136,6 +141,8 @@ static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board
         return;
     uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
     event.time = clock_coarse();
+    if (unlikely(count >= trace_traffic_limit))
+        trace_await_room();
     atomic_thread_fence(memory_order_release); /* the count shows which event this overwrites */
     board->traffic_events[count % BOARD_TRAFFIC_EVENTS] = event;
     atomic_store_explicit(&board->traffic_count, count + 1, memory_order_release);

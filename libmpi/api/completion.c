@@ -104,6 +104,12 @@ static MPI_Request *to_retire(const struct batch *batch, int index)
     return batch->to_retire ? &batch->to_retire[index] : NULL;
 }
 
+/* Starts are counted where the persistent request was made. */
+static uint32_t *open_starts(const struct request *request)
+{
+    return &handle_dynamic_slot(HANDLE_REQUEST, request->object.handle)->origin->held[HELD_START];
+}
+
 /* A persistent request becomes inactive. Any other is gone, with its handle, unless that is NULL.
  */
 static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, MPI_Status *status)
@@ -116,6 +122,8 @@ static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, M
     if (!request->class->start) {
         handle_take_back(HANDLE_REQUEST, *handle);
         *handle = MPI_REQUEST_NULL;
+    } else if (*open_starts(request) > 0) {
+        --*open_starts(request);
     }
     request_retire(request);
 }
@@ -322,6 +330,7 @@ int api_cancel(struct request *request)
 int api_start(struct request *request)
 {
     TRY(blame_if_failed(request, request_start(request)));
+    ++*open_starts(request);
     request_lend(request);
     return 0;
 }

@@ -23,7 +23,7 @@ struct user_datarep {
 static int lend_handle(struct datatype *type, MPI_Datatype *handle)
 {
     object_hold(&type->object);
-    return handle_give(HANDLE_DATATYPE, &type->object, handle);
+    return handle_lend(HANDLE_DATATYPE, &type->object, handle);
 }
 
 static int measure(struct datatype *basic, void *data, int64_t *bytes)
@@ -33,7 +33,7 @@ static int measure(struct datatype *basic, void *data, int64_t *bytes)
     TRY(lend_handle(basic, &handle));
     *bytes = 0;
     int code = user->extent(handle, bytes, user->state);
-    handle_free(HANDLE_DATATYPE, &handle);
+    handle_end_loan(HANDLE_DATATYPE, &handle);
     if (code == MPI_SUCCESS && *bytes > 0)
         return 0;
     return error_new(ERR_CONVERSION,
@@ -53,7 +53,7 @@ static int convert(const struct user_datarep *user, struct callback callback, st
     int code = callback.large
                    ? callback.large(buffer.base, handle, elements, in_file, 0, user->state)
                    : callback.plain(buffer.base, handle, (int)elements, in_file, 0, user->state);
-    handle_free(HANDLE_DATATYPE, &handle);
+    handle_end_loan(HANDLE_DATATYPE, &handle);
     if (code == MPI_SUCCESS)
         return 0;
     return error_new(ERR_CONVERSION, "a conversion function of '%s' returned %d",

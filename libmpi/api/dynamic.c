@@ -62,7 +62,7 @@ int api_comm_get_parent(int *parent)
     static int handle = MPI_COMM_NULL;
     struct comm *comm = spawn_take_parent();
     if (comm)
-        TRY(handle_give(HANDLE_COMM, &comm->channel.object, &handle));
+        TRY(handle_lend(HANDLE_COMM, &comm->channel.object, &handle));
     if (!handle_find(HANDLE_COMM, handle))
         handle = MPI_COMM_NULL;
     *parent = handle;

@@ -69,7 +69,7 @@ int api_grequest_start(MPI_Grequest_query_function *query, MPI_Grequest_free_fun
         return error_no_memory("a request");
     request_init(&self->request, &generalized_class, NULL, destroy);
     self->request.active = true;
-    TRY(handle_give(HANDLE_REQUEST, &self->request.object, &self->own_use));
+    TRY(handle_lend(HANDLE_REQUEST, &self->request.object, &self->own_use));
     self->query = query;
     self->free_state = free_state;
     self->cancel = cancel;
@@ -87,6 +87,6 @@ int api_grequest_complete(struct request *request)
     MPI_Request handle = self->own_use;
     request_complete(request);
     int error = request->object.references == 1 ? call_free(self) : 0;
-    handle_free(HANDLE_REQUEST, &handle);
+    handle_end_loan(HANDLE_REQUEST, &handle);
     return error;
 }

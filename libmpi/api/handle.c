@@ -9,7 +9,15 @@
 
 enum { FIRST_CAPACITY = 64, LARGEST_CAPACITY = 1 << HANDLE_KIND_SHIFT };
 
+/* A list with each site once, the latest first. A slot never counts more uses than it has. */
+struct later_origin {
+    struct board_handles *origin;
+    int uses;
+    struct later_origin *next;
+};
+
 struct handle_table handle_tables[HANDLE_KINDS];
+struct board_handles handle_no_origin;
 
 static const struct {
     const char *noun, *null;
@@ -98,6 +106,65 @@ int handle_free(enum handle_kind kind, int *handle)
         handle_take_back(kind, freed);
         object_release(object);
     }
+    return 0;
+}
+
+/* Without memory the use goes uncounted, which at worst hides a leak. */
+void handle_count_use(enum handle_kind kind, int handle)
+{
+    struct handle_slot *slot = handle_dynamic_slot(kind, handle);
+    struct board_handles *origin = handle_current_origin();
+    if (slot->origin == &handle_no_origin && !slot->later) {
+        slot->origin = origin;
+        origin->held[handle_held_kind(kind)]++;
+        return;
+    }
+    struct later_origin **place = &slot->later;
+    while (*place && (*place)->origin != origin)
+        place = &(*place)->next;
+    struct later_origin *latest = *place ? *place : calloc(1, sizeof *latest);
+    if (!latest)
+        return;
+    *place = latest->next;
+    *latest = (struct later_origin){origin, latest->uses + 1, slot->later};
+    slot->later = latest;
+    origin->held[handle_held_kind(kind)]++;
+}
+
+void handle_uncount_use(enum handle_kind kind, int handle)
+{
+    struct handle_slot *slot = handle_dynamic_slot(kind, handle);
+    struct later_origin *latest = slot->later;
+    (latest ? latest->origin : slot->origin)->held[handle_held_kind(kind)]--;
+    if (!latest) {
+        slot->origin = &handle_no_origin;
+    } else if (--latest->uses == 0) {
+        slot->later = latest->next;
+        free(latest);
+    }
+}
+
+int handle_lend(enum handle_kind kind, struct object *object, int *handle)
+{
+    if (handle_is_dynamic(object->handle)) {
+        *handle = object->handle;
+        handle_dynamic_slot(kind, *handle)->uses++;
+        return 0;
+    }
+    TRY(handle_give(kind, object, handle));
+    if (handle_is_dynamic(*handle))
+        handle_uncount_use(kind, *handle);
+    return 0;
+}
+
+int handle_end_loan(enum handle_kind kind, int *handle)
+{
+    struct object *object = handle_is_dynamic(*handle) ? handle_find(kind, *handle) : NULL;
+    if (!object || handle_dynamic_slot(kind, *handle)->uses == 1)
+        return handle_free(kind, handle);
+    handle_dynamic_slot(kind, *handle)->uses--;
+    *handle = handle_null(kind);
+    object_release(object);
     return 0;
 }
 

@@ -7,12 +7,16 @@
  *
  * A handle has one use for each time that it was given out, and each use holds one reference to
  * the object. Predefined handles are not counted.
+ *
+ * Each use that is the application's to free is also counted on the board, at the site that it was
+ * given to. Uses of one handle look alike, so a free is taken to end that of the latest site.
  */
 #ifndef API_HANDLE_H
 #define API_HANDLE_H
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/object.h"
+#include "tracing/trace.h"
 
 enum handle_kind {
     HANDLE_COMM = 1,
@@ -40,6 +44,8 @@ struct handle_slot {
         int uses;
         int next_free;
     };
+    struct board_handles *origin; /* where a use is counted; or handle_no_origin */
+    struct later_origin *later;   /* the same for any further ones */
 };
 
 struct handle_table {
@@ -50,6 +56,7 @@ struct handle_table {
 };
 
 extern INTERNAL struct handle_table handle_tables[HANDLE_KINDS];
+extern INTERNAL struct board_handles handle_no_origin; /* nobody reads it */
 
 /* Gives a predefined handle its object. For the functions that the table `binds`. */
 void handle_bind(int handle, struct object *object);
@@ -66,6 +73,36 @@ COLD int handle_complain(enum handle_kind kind, const char *label, int64_t index
 int handle_get_freeable(enum handle_kind kind, const char *label, int handle,
                         struct object **object);
 COLD int handle_grow(enum handle_kind kind);
+
+/* Counts a further use of a live handle made at run time. */
+void handle_count_use(enum handle_kind kind, int handle);
+/* Stops counting a use, which is no longer the application's to free. */
+void handle_uncount_use(enum handle_kind kind, int handle);
+
+static inline enum held_kind handle_held_kind(enum handle_kind kind)
+{
+    static const uint8_t held[HANDLE_KINDS] = {
+        [HANDLE_COMM] = HELD_COMMUNICATOR,
+        [HANDLE_GROUP] = HELD_GROUP,
+        [HANDLE_DATATYPE] = HELD_DATATYPE,
+        [HANDLE_FILE] = HELD_FILE,
+        [HANDLE_ERRHANDLER] = HELD_ERRHANDLER,
+        [HANDLE_OP] = HELD_OPERATION,
+        [HANDLE_INFO] = HELD_INFO,
+        [HANDLE_WIN] = HELD_WINDOW,
+        [HANDLE_KEYVAL] = HELD_KEYVAL,
+        [HANDLE_REQUEST] = HELD_REQUEST,
+        [HANDLE_SESSION] = HELD_SESSION,
+        [HANDLE_MESSAGE] = HELD_MESSAGE,
+    };
+    return held[kind];
+}
+
+/* Some handles can be made before there is a board. */
+static inline struct board_handles *handle_current_origin(void)
+{
+    return likely(trace_thread) ? &board->handles[trace_site()] : &handle_no_origin;
+}
 
 static inline int handle_null(enum handle_kind kind)
 {
@@ -119,10 +156,12 @@ static ALWAYS_INLINE int handle_give(enum handle_kind kind, struct object *objec
     }
     if (object->handle) {
         *handle = object->handle;
-        if (handle_is_dynamic(object->handle))
+        if (handle_is_dynamic(object->handle)) {
             handle_dynamic_slot(kind, object->handle)->uses++;
-        else
+            handle_count_use(kind, object->handle);
+        } else {
             object_release(object);
+        }
         return 0;
     }
     int error = likely(table->first_free) ? 0 : handle_grow(kind);
@@ -134,6 +173,8 @@ static ALWAYS_INLINE int handle_give(enum handle_kind kind, struct object *objec
     table->first_free = slot->next_free;
     slot->uses = 1;
     slot->object = object;
+    slot->origin = handle_current_origin();
+    slot->origin->held[handle_held_kind(kind)]++;
     *handle = object->handle = slot->handle;
     return 0;
 }
@@ -150,8 +191,11 @@ static inline void handle_take_back(enum handle_kind kind, int handle)
 {
     struct handle_table *table = &handle_tables[kind];
     struct handle_slot *slot = handle_dynamic_slot(kind, handle);
-    if (--slot->uses > 0)
+    if (unlikely(--slot->uses > 0)) {
+        handle_uncount_use(kind, handle);
         return;
+    }
+    slot->origin->held[handle_held_kind(kind)]--;
     slot->object->handle = 0;
     slot->object = NULL;
     slot->handle = handle_advance(handle, table->capacity);
@@ -161,5 +205,9 @@ static inline void handle_take_back(enum handle_kind kind, int handle)
 
 /* Ends one use, releases its reference and stores the null handle. */
 int handle_free(enum handle_kind kind, int *handle);
+
+/* As handle_give and handle_free, for a use that is the library's own. */
+int handle_lend(enum handle_kind kind, struct object *object, int *handle);
+int handle_end_loan(enum handle_kind kind, int *handle);
 
 #endif

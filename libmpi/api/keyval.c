@@ -52,7 +52,7 @@ static int callback_result(const struct keyval *keyval, const char *callback, in
 static int lend_handle(const struct keyval *keyval, struct object *owner, int *handle)
 {
     object_hold(owner);
-    return handle_give(kinds[keyval->kind].owner, owner, handle);
+    return handle_lend(kinds[keyval->kind].owner, owner, handle);
 }
 
 static int call_copy(struct keyval *keyval, struct object *owner, void *value, void **copy,
@@ -63,7 +63,7 @@ static int call_copy(struct keyval *keyval, struct object *owner, void *value, v
     int code = ((MPI_Copy_function *)keyval->callbacks.copy)(
         handle, keyval->object.handle, keyval->callbacks.extra_state, value, copy, &flag);
     *keep = flag != 0;
-    TRY(handle_free(kinds[keyval->kind].owner, &handle));
+    TRY(handle_end_loan(kinds[keyval->kind].owner, &handle));
     return callback_result(keyval, "copy", code);
 }
 
@@ -73,7 +73,7 @@ static int call_delete(struct keyval *keyval, struct object *owner, void *value)
     TRY(lend_handle(keyval, owner, &handle));
     int code = ((MPI_Delete_function *)keyval->callbacks.erase)(
         handle, keyval->object.handle, value, keyval->callbacks.extra_state);
-    TRY(handle_free(kinds[keyval->kind].owner, &handle));
+    TRY(handle_end_loan(kinds[keyval->kind].owner, &handle));
     return callback_result(keyval, "delete", code);
 }
 
@@ -117,6 +117,7 @@ int api_free_keyval(enum keyval_kind kind, int *handle)
     *handle = MPI_KEYVAL_INVALID;
     if (!keyval->is_freed) {
         keyval->is_freed = true;
+        handle_uncount_use(HANDLE_KEYVAL, keyval->object.handle);
         object_release(&keyval->object);
     }
     return 0;

@@ -22,7 +22,7 @@ static MPI_Datatype lend_handle(struct datatype *type)
 {
     MPI_Datatype handle;
     object_hold(&type->object);
-    if (handle_give(HANDLE_DATATYPE, &type->object, &handle))
+    if (handle_lend(HANDLE_DATATYPE, &type->object, &handle))
         error_fatal("out of memory for the datatype handle that a reduction operation needs");
     return handle;
 }
@@ -38,7 +38,7 @@ static void call_user_function(void (*function)(void), const void *in, void *ino
         ((MPI_User_function *)function)((void *)((uintptr_t)in + offset),
                                         (void *)((uintptr_t)inout + offset), &length, &shown);
     }
-    handle_free(HANDLE_DATATYPE, &handle);
+    handle_end_loan(HANDLE_DATATYPE, &handle);
 }
 
 static void call_large_user_function(void (*function)(void), const void *in, void *inout,
@@ -46,7 +46,7 @@ static void call_large_user_function(void (*function)(void), const void *in, voi
 {
     MPI_Datatype handle = lend_handle(type), shown = handle;
     ((MPI_User_function_c *)function)((void *)in, inout, &count, &shown);
-    handle_free(HANDLE_DATATYPE, &handle);
+    handle_end_loan(HANDLE_DATATYPE, &handle);
 }
 
 int api_op_create_large(MPI_User_function_c *function, bool commutative, struct op **op)

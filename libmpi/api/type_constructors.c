@@ -173,10 +173,10 @@ static int give_fortran_kind(struct fortran_kind wanted, MPI_Datatype *handle)
     int64_t length = wanted.combiner == COMBINER_F90_INTEGER ? 1 : 2;
     struct datatype *type;
     TRY(create(wanted.combiner, (struct arguments){.integers = {{wanted.given, length}}}, &type));
-    TRY(handle_give(HANDLE_DATATYPE, &type->object, &wanted.handle));
+    TRY(handle_lend(HANDLE_DATATYPE, &type->object, &wanted.handle));
     struct fortran_kind *kind = malloc(sizeof *kind);
     if (!kind) {
-        handle_free(HANDLE_DATATYPE, &wanted.handle);
+        handle_end_loan(HANDLE_DATATYPE, &wanted.handle);
         return error_no_memory("a datatype");
     }
     *kind = wanted;

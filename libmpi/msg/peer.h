@@ -25,6 +25,8 @@ struct peer {
     struct arrival *filling_arrival;
 
     struct list throttled_link; /* while we throttle it */
+    site_id flooding_site;      /* its own, and ahead in a vote among its unexpected messages */
+    uint8_t flooding_lead;
 
     struct board_peer own_ledger[]; /* for an outsider that the board has no room for */
 };

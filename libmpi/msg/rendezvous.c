@@ -15,9 +15,12 @@ struct piece {
 
 static struct pool piece_pool = {.block_size = sizeof(struct piece)};
 
-static COLD void note_fallback(const struct transfer *transfer, const char *reason)
+static COLD void note_fallback(const struct transfer *transfer, enum incident_cause cause,
+                               const char *reason)
 {
     trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK,
+                                           .cause = cause,
+                                           .resort = RESORT_R3,
                                            .site = transfer->request.site,
                                            .peer = transfer->peer->number,
                                            .tag = transfer->tag,
@@ -44,13 +47,14 @@ static bool expose(struct transfer *transfer, int64_t size)
     if (unlikely(peer->has_faults) && transfer->is_send && transfer->faults.corrupts)
         return false;
     transfer->exposure.site = transfer->request.site;
+    transfer->exposure.cause = CAUSE_BUFFER;
     const char *refusal =
         unlikely(peer->has_faults) && is_refused_on_purpose(transfer)
             ? "the buffer cannot be registered"
             : peer->transport->expose(peer->number, type_first_byte(transfer->base, transfer->type),
                                       (size_t)size, !transfer->is_send, &transfer->exposure);
     if (refusal)
-        note_fallback(transfer, refusal);
+        note_fallback(transfer, transfer->exposure.cause, refusal);
     transfer->is_exposed = !refusal;
     return transfer->is_exposed;
 }
@@ -105,7 +109,7 @@ static void piece_done(struct move *move, const char *failure)
                             transfer, size);
         return;
     }
-    note_fallback(transfer, failure);
+    note_fallback(transfer, piece.move.cause, failure);
     transfer->protocol = PROTOCOL_R3;
     if (transfer->is_send)
         outbox_send_range(transfer, piece.other, piece.offset, size);

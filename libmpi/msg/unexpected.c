@@ -4,6 +4,7 @@
 #include "libmpi/msg/outbox.h"
 
 enum { SMALL_PAYLOAD = 64 };
+enum { DEEP_QUEUE = 32, LONGEST_LEAD = 64 };
 
 static struct pool small_arrivals = {.block_size = sizeof(struct arrival) + SMALL_PAYLOAD};
 static struct board_pool *bytes, *messages;
@@ -53,6 +54,29 @@ static void use(struct board_pool *pool, int64_t amount)
         trace_pool_grew(pool, UINT64_C(1) << (64 - __builtin_clzll(pool->in_use)));
 }
 
+static uint64_t backlog_of(const struct peer *peer)
+{
+    return peer->ledger->arrived - peer->ledger->matched;
+}
+
+/* A running majority vote finds the site, so that a stray message from another is not blamed. */
+static void note_filler(struct peer *peer, site_id site)
+{
+    if (peer->flooding_lead == 0)
+        peer->flooding_site = site;
+    if (site != peer->flooding_site)
+        peer->flooding_lead--;
+    else if (peer->flooding_lead < LONGEST_LEAD)
+        peer->flooding_lead++;
+
+    /* A lesser flood does not displace what is known of the deepest. */
+    if (2 * messages->in_use >= messages->peak &&
+        (messages->filler < 0 || backlog_of(peer) >= backlog_of(peers[messages->filler]))) {
+        messages->filler = peer->number;
+        messages->filler_site = peer->flooding_site;
+    }
+}
+
 struct arrival *unexpected_new(struct peer *peer, const struct header *header, uint64_t sequence)
 {
     int64_t size = payload_size(header);
@@ -68,8 +92,10 @@ struct arrival *unexpected_new(struct peer *peer, const struct header *header, u
 
     use(messages, 1);
     use(bytes, size);
-    if (unlikely((int64_t)bytes->in_use > settings.unexpected_max_size) && size > 0 &&
-        list_is_empty(&peer->throttled_link))
+    bool is_over_budget = (int64_t)bytes->in_use > settings.unexpected_max_size;
+    if (unlikely(messages->in_use >= DEEP_QUEUE || is_over_budget))
+        note_filler(peer, header->site);
+    if (unlikely(is_over_budget) && size > 0 && list_is_empty(&peer->throttled_link))
         throttle(peer);
     return arrival;
 }

@@ -66,8 +66,10 @@ void net_link_failed(struct board_link *link, int status, const void *header, co
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    struct board_incident incident = {
-        .kind = INCIDENT_LINK_ERROR, .peer = link->peer, .other_size = (uint64_t)status};
+    struct board_incident incident = {.kind = INCIDENT_LINK_ERROR,
+                                      .cause = link->failure_cause,
+                                      .peer = link->peer,
+                                      .other_size = (uint64_t)status};
     if (header)
         net_identify(link->peer, header, &incident);
     trace_link_state(link, LINK_FAILED);

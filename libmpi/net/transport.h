@@ -55,8 +55,9 @@ struct remote_memory {
 
 struct exposure {
     struct remote_memory remote;
-    void *registration; /* the transport's */
-    site_id site;       /* given to `expose`: the call whose buffer it is */
+    void *registration;        /* the transport's */
+    site_id site;              /* given to `expose`: the call whose buffer it is */
+    enum incident_cause cause; /* of a refusal */
 };
 
 /* A direct copy between exposed memory here and at a peer. */
@@ -67,6 +68,7 @@ struct move {
     const struct exposure *local_exposure;
     struct remote_memory remote;
     size_t size;
+    enum incident_cause cause; /* of a failure */
     /*
      * Called once, perhaps before `move` returns. On success a write is visible to the peer before
      * any later packet. On failure the sentence says why, and the caller copies through vbufs.

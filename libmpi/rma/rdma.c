@@ -80,6 +80,7 @@ static bool expose(struct window *window, int peer, void *base, size_t size, boo
     const char *refusal = window->rdma->transport->expose(peer, base, size, writable, exposure);
     if (refusal)
         trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK,
+                                               .cause = exposure->cause,
                                                .site = trace_site(),
                                                .peer = -1,
                                                .context = window_channel(window)->context,

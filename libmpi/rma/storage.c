@@ -203,7 +203,10 @@ int storage_provide(struct window *window, void *base, const struct offer *offer
         return error_new(ERR_RMA_SHARED, "cannot share the window's memory: %s", strerror(cause));
     if (cause && host.count > 1)
         trace_incident(
-            (struct board_incident){.kind = INCIDENT_FALLBACK, .site = trace_site(), .peer = -1},
+            (struct board_incident){.kind = INCIDENT_FALLBACK,
+                                    .cause = cause == EMFILE ? CAUSE_DESCRIPTORS : CAUSE_NONE,
+                                    .site = trace_site(),
+                                    .peer = -1},
             "a window's memory cannot be shared (%s), so it is reached by messages",
             strerror(cause));
 

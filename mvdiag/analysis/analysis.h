@@ -75,7 +75,11 @@ void report_link_errors(struct inquiry *inquiry);
 void report_lost_messages(struct inquiry *inquiry);
 void report_deaths(struct inquiry *inquiry);
 void report_leftover_messages(struct inquiry *inquiry);
+void report_leaks(struct inquiry *inquiry);
+void report_floods(struct inquiry *inquiry);
 void report_starved_pools(struct inquiry *inquiry);
+void report_growing_pools(struct inquiry *inquiry);
+void report_lack_of_descriptors(struct inquiry *inquiry);
 void report_stragglers(struct inquiry *inquiry);
 void report_config_mismatches(struct inquiry *inquiry);
 

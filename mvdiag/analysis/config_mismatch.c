@@ -159,7 +159,7 @@ static void report_ports(struct inquiry *inquiry, enum transport transport)
 static const struct incident *retreat_to_tcp(const struct rank *rank)
 {
     vector_for_each (incident, rank->incidents)
-        if (incident_retreats_to_tcp(incident))
+        if (incident->resort == RESORT_TCP)
             return incident;
     return NULL;
 }
@@ -199,7 +199,7 @@ static void report_transports(struct inquiry *inquiry)
     /* A lack of lockable memory has a finding of its own. */
     vector_for_each (number, all) {
         const struct incident *retreat = retreat_to_tcp(job->ranks[*number]);
-        if (!retreat || !incident_lacks_lockable(retreat))
+        if (!retreat || retreat->cause != CAUSE_LOCKABLE_MEMORY)
             *vector_add(on_tcp) = *number;
     }
     if (on_tcp.count == 0)

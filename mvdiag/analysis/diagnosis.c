@@ -71,6 +71,8 @@ static int compare_findings(const void *first, const void *second)
     const struct finding *b = *(struct finding *const *)second;
     if (a->severity != b->severity)
         return compare_numbers(a->severity, b->severity);
+    if (a->is_routine != b->is_routine)
+        return compare_numbers(a->is_routine, b->is_routine);
     if (a->kind != b->kind)
         return compare_numbers(a->kind, b->kind);
     return compare_numbers(a->ranks.items[0], b->ranks.items[0]);
@@ -98,7 +100,11 @@ struct diagnosis diagnose(const struct job *job)
     report_deaths(&inquiry);
     report_bereaved(&inquiry, &bereavements);
     report_leftover_messages(&inquiry);
+    report_leaks(&inquiry);
+    report_floods(&inquiry);
     report_starved_pools(&inquiry);
+    report_growing_pools(&inquiry);
+    report_lack_of_descriptors(&inquiry);
     report_stragglers(&inquiry);
     report_config_mismatches(&inquiry);
 

@@ -106,7 +106,7 @@ link_fault_list link_faults_find(const struct job *job)
             const struct rank *peer = job->ranks[link->peer];
             struct link_fault fault = fault_of(*log, link);
             if (follows_a_death(&fault, peer) ||
-                (fault.incident && incident_lacks_lockable(fault.incident)))
+                (fault.incident && fault.incident->cause == CAUSE_LOCKABLE_MEMORY))
                 continue;
             /* Until the peer is heard of again, its log may yet show that it died. */
             if (fault.has_failed)

@@ -6,9 +6,9 @@ static const struct incident *fatal_shortage(const struct rank *rank)
 {
     const struct incident *failure = failure_of_start_up(rank);
     if (failure)
-        return incident_lacks_lockable(failure) ? failure : NULL;
+        return failure->cause == CAUSE_LOCKABLE_MEMORY ? failure : NULL;
     vector_for_each (incident, rank->incidents)
-        if (incident->kind == INCIDENT_LINK_ERROR && incident_lacks_lockable(incident))
+        if (incident->kind == INCIDENT_LINK_ERROR && incident->cause == CAUSE_LOCKABLE_MEMORY)
             return incident;
     return NULL;
 }
@@ -16,7 +16,7 @@ static const struct incident *fatal_shortage(const struct rank *rank)
 static const struct incident *survived_shortage(const struct rank *rank)
 {
     vector_for_each (incident, rank->incidents)
-        if (incident->kind == INCIDENT_FALLBACK && incident_lacks_lockable(incident))
+        if (incident->kind == INCIDENT_FALLBACK && incident->cause == CAUSE_LOCKABLE_MEMORY)
             return incident;
     return NULL;
 }
@@ -27,8 +27,7 @@ static void describe(const struct inquiry *inquiry, struct finding *finding,
 {
     int shown = 0;
     vector_for_each (incident, rank->incidents) {
-        if (incident->kind == INCIDENT_FATAL || !incident_lacks_lockable(incident) ||
-            shown++ >= EXAMPLES_SHOWN)
+        if (incident->cause != CAUSE_LOCKABLE_MEMORY || shown++ >= EXAMPLES_SHOWN)
             continue;
         finding_cite(inquiry, finding, rank->rank, incident->site);
         finding_evidence(finding, "Rank %" PRId64 ": %s.", rank->rank, incident->text);

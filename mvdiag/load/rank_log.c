@@ -68,6 +68,8 @@ struct rank *rank_log_read(struct database *database)
     database_read(database, &communicator_table, NULL, rank->communicators);
     database_read(database, &member_table, NULL, rank->members);
     database_read(database, &pool_table, NULL, rank->pools);
+    database_read(database, &handle_table, NULL, rank->handles);
+    database_read(database, &headroom_table, NULL, rank->headroom);
     database_read(database, &incident_table, NULL, rank->incidents);
     outsiders_remove(rank);
     if (!database->problem && !(ledger_is_sound(rank) && members_are_sound(rank)))

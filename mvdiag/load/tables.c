@@ -241,23 +241,49 @@ const struct table member_table = {"member ORDER BY context, remote, first_rank"
                                    sizeof(struct member), member_columns};
 
 static const struct column pool_columns[] = {
-    {NAME(pool, name)},
-    {TEXT(pool, setting)},
-    {NUMBER(pool, unit_size)},
-    {NUMBER(pool, size_limit)},
-    {NUMBER(pool, peer_limit)},
-    {NUMBER(pool, allocated)},
-    {NUMBER(pool, in_use)},
-    {NUMBER(pool, peak)},
-    {NUMBER(pool, starvations)},
-    {NUMBER(pool, starved_time)},
-    {NUMBER(pool, starved_since)},
-    {PEER(pool, starved_peer)},
-    {NUMBER(pool, starved_site)},
-    {0},
+    {NAME(pool, name)},           {TEXT(pool, setting)},         {NUMBER(pool, unit_size)},
+    {NUMBER(pool, size_limit)},   {NUMBER(pool, peer_limit)},    {NUMBER(pool, allocated)},
+    {NUMBER(pool, in_use)},       {NUMBER(pool, peak)},          {NUMBER(pool, starvations)},
+    {NUMBER(pool, starved_time)}, {NUMBER(pool, starved_since)}, {PEER(pool, starved_peer)},
+    {NUMBER(pool, starved_site)}, {ANY_PEER(pool, filler)},      {NUMBER(pool, filler_site)},
+    {NUMBER(pool, growth)},       {NUMBER(pool, growth_time)},   {0},
 };
 const struct table pool_table = {"pool ORDER BY id", sizeof(struct pool), pool_columns};
 
+static const char *const handle_kinds[] = {
+    [HANDLE_REQUEST] = "request",     [HANDLE_START] = "start",
+    [HANDLE_MESSAGE] = "message",     [HANDLE_COMMUNICATOR] = "communicator",
+    [HANDLE_GROUP] = "group",         [HANDLE_DATATYPE] = "datatype",
+    [HANDLE_OPERATION] = "operation", [HANDLE_INFO] = "info",
+    [HANDLE_WINDOW] = "window",       [HANDLE_FILE] = "file",
+    [HANDLE_KEYVAL] = "keyval",       [HANDLE_ERRHANDLER] = "errhandler",
+    [HANDLE_SESSION] = "session",
+};
+static const struct column handle_columns[] = {
+    {WORD(handle, kind, handle_kinds)}, {NUMBER(handle, site)},        {NUMBER(handle, count)},
+    {NUMBER(handle, growth)},           {NUMBER(handle, growth_time)}, {0},
+};
+const struct table handle_table = {"handle WHERE count BETWEEN 1 AND 1 << 32",
+                                   sizeof(struct handle), handle_columns};
+
+static const struct column headroom_columns[] = {
+    {NAME(headroom, bound)},
+    {NUMBER(headroom, bytes)},
+    {NUMBER(headroom, growth)},
+    {NUMBER(headroom, growth_time)},
+    {0},
+};
+const struct table headroom_table = {"headroom WHERE bytes >= 0 LIMIT 1", sizeof(struct headroom),
+                                     headroom_columns};
+
+static const char *const incident_causes[] = {
+    [CAUSE_LOCKABLE_MEMORY] = "lockable-memory",
+    [CAUSE_DESCRIPTORS] = "descriptors",
+    [CAUSE_FORBIDDEN] = "forbidden",
+    [CAUSE_BUFFER] = "buffer",
+    [CAUSE_SETTING] = "setting",
+};
+static const char *const incident_resorts[] = {[RESORT_R3] = "R3", [RESORT_TCP] = "tcp"};
 static const char *const incident_kinds[] = {
     [INCIDENT_GAP] = "gap",
     [INCIDENT_TRUNCATION] = "truncation",
@@ -275,6 +301,8 @@ static const char *const incident_kinds[] = {
 static const struct column incident_columns[] = {
     {NUMBER(incident, time)},
     {WORD(incident, kind, incident_kinds)},
+    {WORD(incident, cause, incident_causes)},
+    {WORD(incident, resort, incident_resorts)},
     {NUMBER(incident, site)},
     {NUMBER(incident, other_site)},
     {NUMBER(incident, peer_site)},

@@ -7,6 +7,7 @@
 extern const struct table process_table, site_table, thread_table, frame_table, operation_table,
     ledger_table, communicator_table, member_table, pool_table, incident_table, heartbeat_table,
     setting_table, port_table, link_table, unquiet_link_table;
+extern const struct table handle_table, headroom_table;
 
 /* Its parameter is the kind of event. */
 extern const struct table event_table;

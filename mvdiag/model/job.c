@@ -218,21 +218,6 @@ bool rank_crashed(const struct rank *rank)
     return rank->fatal_signal > 0 ? rank->fatal_tid > 0 : rank->phase == PHASE_ABORTED;
 }
 
-bool incident_lacks_lockable(const struct incident *incident)
-{
-    return strstr(incident->text, "lockable memory") != NULL;
-}
-
-bool incident_retreats_to_tcp(const struct incident *incident)
-{
-    return incident->kind == INCIDENT_FALLBACK && strstr(incident->text, "using TCP");
-}
-
-bool incident_retreats_to_r3(const struct incident *incident)
-{
-    return incident->kind == INCIDENT_FALLBACK && strstr(incident->text, "(R3)");
-}
-
 int64_t rank_last_seen(const struct rank *rank)
 {
     return rank->ended_at == NONE ? rank->known_at : rank->ended_at;

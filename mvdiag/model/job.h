@@ -124,7 +124,46 @@ struct pool {
     const char *name, *setting;
     int64_t unit_size, size_limit, peer_limit, allocated, in_use, peak;
     int64_t starvations, starved_time, starved_since, starved_peer, starved_site;
+    int64_t filler, filler_site; /* the filler may be of another job, and so no rank */
+    int64_t growth, growth_time;
 };
+
+enum handle_kind {
+    HANDLE_OTHER,
+    HANDLE_REQUEST,
+    HANDLE_START,
+    HANDLE_MESSAGE,
+    HANDLE_COMMUNICATOR,
+    HANDLE_GROUP,
+    HANDLE_DATATYPE,
+    HANDLE_OPERATION,
+    HANDLE_INFO,
+    HANDLE_WINDOW,
+    HANDLE_FILE,
+    HANDLE_KEYVAL,
+    HANDLE_ERRHANDLER,
+    HANDLE_SESSION,
+};
+
+struct handle {
+    enum handle_kind kind;
+    int64_t site, count, growth, growth_time;
+};
+
+struct headroom {
+    const char *bound;
+    int64_t bytes, growth, growth_time;
+};
+
+enum incident_cause {
+    CAUSE_OTHER,
+    CAUSE_LOCKABLE_MEMORY,
+    CAUSE_DESCRIPTORS,
+    CAUSE_FORBIDDEN,
+    CAUSE_BUFFER,
+    CAUSE_SETTING,
+};
+enum incident_resort { RESORT_OTHER, RESORT_R3, RESORT_TCP };
 
 enum incident_kind {
     INCIDENT_OTHER,
@@ -144,6 +183,8 @@ enum incident_kind {
 
 struct incident {
     enum incident_kind kind;
+    enum incident_cause cause;
+    enum incident_resort resort;
     int64_t time, site, other_site, peer_site, peer, tag, context, sequence, size, other_size,
         count;
     const char *protocol, *datatype, *peer_datatype, *text;
@@ -188,6 +229,8 @@ struct rank {
     VECTOR(struct communicator) communicators; /* by context */
     VECTOR(struct member) members;             /* by context, side and first rank */
     VECTOR(struct pool) pools;
+    VECTOR(struct handle) handles;
+    VECTOR(struct headroom) headroom; /* one at most */
     VECTOR(struct incident) incidents;
     VECTOR(int64_t) history; /* the K of each history file */
 
@@ -250,11 +293,6 @@ bool rank_is_waiting(const struct rank *rank);
 bool rank_is_stalled(const struct rank *rank);
 /* It aborted, or took a signal that a process brings on itself. */
 bool rank_crashed(const struct rank *rank);
-
-/* Incidents that the log format tells apart by words in their text. */
-bool incident_lacks_lockable(const struct incident *incident);
-bool incident_retreats_to_tcp(const struct incident *incident);
-bool incident_retreats_to_r3(const struct incident *incident);
 
 /* When it was seen to be gone, or else the latest time at which it is known to have been alive. */
 int64_t rank_last_seen(const struct rank *rank);

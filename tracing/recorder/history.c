@@ -118,10 +118,14 @@ uint64_t history_total(const struct history *history)
     return history->rings[RING_TRAFFIC].total + history->rings[RING_STATE].total;
 }
 
+size_t history_pending(const struct history *history)
+{
+    return history->rings[RING_TRAFFIC].count + history->rings[RING_STATE].count;
+}
+
 uint64_t history_overwritten(const struct history *history)
 {
-    return history_total(history) - history->sealed_events - history->rings[RING_TRAFFIC].count -
-           history->rings[RING_STATE].count;
+    return history_total(history) - history->sealed_events - history_pending(history);
 }
 
 void history_free(struct history *history)

@@ -50,6 +50,7 @@ bool history_add_file(struct history *history, int64_t size, size_t events);
 void history_trim(struct history *history, const struct folder *folder, int rank, int64_t size);
 
 uint64_t history_total(const struct history *history);
+size_t history_pending(const struct history *history);
 /* Those that are neither pending nor in a file. */
 uint64_t history_overwritten(const struct history *history);
 

@@ -66,6 +66,7 @@ static void build_log(struct database *database, struct rank *rank, struct view 
     database_open(database);
     rows_add_process(database, rank, view);
     rows_add_state(database, rank, view);
+    usage_add_rows(database, &rank->usage, view->copy);
     code_rows_add(database, rank, view);
     for (int name = 0; name < RINGS; name++) {
         const struct ring *ring = &rank->history.rings[name];
@@ -82,7 +83,7 @@ static bool shed_events(struct history *history, int64_t excess)
     bool any = false;
     if (excess <= 0)
         return false;
-    size_t pending = history->rings[RING_TRAFFIC].count + history->rings[RING_STATE].count;
+    size_t pending = history_pending(history);
     bool all = excess > 2 * (int64_t)pending * EVENT_BYTES;
     for (int name = 0; name < RINGS; name++) {
         struct ring *ring = &history->rings[name];

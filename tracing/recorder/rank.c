@@ -124,6 +124,9 @@ static struct digest digest_of(const struct rank *rank)
     }
     for (uint32_t index = 0; index < copy->incident_count; index++)
         digest.detail = hash_word(digest.detail, copy->incidents[index].count);
+    digest.state = hash_word(digest.state, usage_hash_growth(&rank->usage));
+    digest.detail =
+        hash_bytes(digest.detail, copy->handles, copy->site_count * sizeof copy->handles[0]);
     digest_threads(rank, &digest);
     return digest;
 }
@@ -178,6 +181,7 @@ static const char *update(struct rank *rank, bool urgent)
             return strerror(ENOMEM);
         uint64_t expected = rank->activity;
         follow_ledger(rank);
+        usage_follow(&rank->usage, &view, &rank->process);
         digest = digest_of(rank);
         due = urgent || rank->activity != expected || differs(rank, &digest) ||
               detail_is_due(rank, &digest);
@@ -201,6 +205,7 @@ const char *rank_look(struct rank *rank, bool urgent)
     if (!rank->process.alive) {
         board_unmap(&rank->board);
         history_free(&rank->history);
+        usage_free(&rank->usage);
     }
     return failure;
 }

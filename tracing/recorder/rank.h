@@ -7,6 +7,7 @@
 #include "tracing/protocol.h"
 #include "tracing/recorder/address_space.h"
 #include "tracing/recorder/history.h"
+#include "tracing/recorder/usage.h"
 #include "tracing/recorder/view.h"
 
 struct node {
@@ -30,6 +31,7 @@ struct rank {
     struct process process;
     struct address_space space;
     struct history history;
+    struct usage usage;
     int64_t max_size;
     char *settings; /* as in struct hello */
     size_t settings_size;

@@ -100,6 +100,15 @@ static const char *const incident_kinds[] = {
     [INCIDENT_BUFFER_CHANGED] = "buffer-changed",
     [INCIDENT_BUFFER_SHARED] = "buffer-shared",
 };
+static const char *const causes[] = {
+    [CAUSE_NONE] = "",
+    [CAUSE_LOCKABLE_MEMORY] = "lockable-memory",
+    [CAUSE_DESCRIPTORS] = "descriptors",
+    [CAUSE_FORBIDDEN] = "forbidden",
+    [CAUSE_BUFFER] = "buffer",
+    [CAUSE_SETTING] = "setting",
+};
+static const char *const resorts[] = {[RESORT_NONE] = "", [RESORT_R3] = "R3", [RESORT_TCP] = "tcp"};
 static const char *const ring_names[] = {[RING_TRAFFIC] = "traffic", [RING_STATE] = "state"};
 
 static struct value word_in(const char *const words[], size_t count, size_t index)
@@ -283,19 +292,6 @@ static void add_communicators(struct database *database, const struct board *cop
         add_members(database, each, copy->member_ranges);
 }
 
-static void add_pools(struct database *database, const struct board *copy)
-{
-    for (uint32_t index = 0; index < copy->pool_count; index++) {
-        const struct board_pool *pool = &copy->pools[index];
-        INSERT(database, "pool", integer(index), text(pool->name), unless_empty(pool->setting),
-               natural(pool->unit_size), natural_if(pool->limit, pool->limit),
-               natural_if(pool->peer_limit, pool->peer_limit), natural(pool->allocated),
-               natural(pool->in_use), natural(pool->peak), natural(pool->starvations),
-               integer(pool->starved_time), unless_zero(pool->starved_since),
-               unless_negative(pool->starved_peer), unless_zero(pool->starved_site));
-    }
-}
-
 static void add_incidents(struct database *database, const struct board *copy)
 {
     for (uint32_t index = 0; index < copy->incident_count; index++) {
@@ -304,7 +300,8 @@ static void add_incidents(struct database *database, const struct board *copy)
         bool link = incident->kind == INCIDENT_LINK_ERROR;
         bool message = matched || (incident->kind != INCIDENT_GAP && incident->sequence);
         INSERT(database, "incident", integer(index + 1), integer(incident->time),
-               WORD(incident_kinds, incident->kind), unless_zero(incident->site),
+               WORD(incident_kinds, incident->kind), WORD(causes, incident->cause),
+               WORD(resorts, incident->resort), unless_zero(incident->site),
                unless_zero(incident->other_site), unless_zero(incident->peer_site),
                unless_negative(incident->peer),
                integer_if(message || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
@@ -328,7 +325,6 @@ void rows_add_state(struct database *database, const struct rank *rank, struct v
     add_ports(database, view->copy);
     add_links(database, view->copy);
     add_communicators(database, view->copy);
-    add_pools(database, view->copy);
     add_incidents(database, view->copy);
 }
 

@@ -8,7 +8,7 @@
 /* The row of `process`, for the rank's next generation. */
 void rows_add_process(struct database *database, const struct rank *rank, const struct view *view);
 
-/* Settings, threads, operations, ledger, communicators, pools and incidents. Sorts the peers. */
+/* Settings, threads, operations, ledger, communicators and incidents. Sorts the peers. */
 void rows_add_state(struct database *database, const struct rank *rank, struct view *view);
 
 void rows_add_events(struct database *database, const struct view *view, enum ring_name ring,

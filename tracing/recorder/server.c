@@ -15,6 +15,7 @@
 #include "tracing/recorder/log_files.h"
 
 enum { SPARE_DESCRIPTORS = 32 }; /* for the files that are open while a log is written */
+enum { EVENTS_WORTH_A_FILE = 12000 };
 
 struct connection {
     struct list link;
@@ -163,18 +164,31 @@ static void greet(struct server *server, struct connection *connection)
     answer(connection, REPLY_JOINED, 0, NULL);
 }
 
+/* The rank goes on while its events are written, and its next request waits for that. */
+static void make_room(struct server *server, struct connection *connection)
+{
+    struct rank *rank = connection->rank;
+    if (!rank_is_done(rank))
+        history_collect(&rank->history, rank->board.memory);
+    answer(connection, REPLY_FLUSHED, COLLECT_REQUEST, NULL);
+    if (history_pending(&rank->history) >= EVENTS_WORTH_A_FILE)
+        look(server, rank, NULL);
+}
+
 /* A closed socket is only a hint of death: the rank may have closed it, or become another program.
  */
 static void hear(struct server *server, struct connection *connection)
 {
     struct rank *rank = connection->rank;
     uint32_t flush;
-    if (recv(connection->socket, &flush, sizeof flush, 0) == sizeof flush) {
-        look(server, rank, connection);
-        answer(connection, REPLY_FLUSHED, flush, NULL);
-    } else {
+    if (recv(connection->socket, &flush, sizeof flush, 0) != sizeof flush) {
         hang_up(connection);
         look(server, rank, NULL);
+    } else if (flush == COLLECT_REQUEST) {
+        make_room(server, connection);
+    } else {
+        look(server, rank, connection);
+        answer(connection, REPLY_FLUSHED, flush, NULL);
     }
 }
 

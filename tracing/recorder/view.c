@@ -176,6 +176,7 @@ static void copy_sites(struct board *copy, const struct board *live)
     for (uint32_t index = 0; index < count; index++) {
         copy->sites[index] = live->sites[index];
         END_TEXT(copy->sites[index].call);
+        copy->handles[index] = live->handles[index];
     }
 }
 

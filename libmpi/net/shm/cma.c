@@ -27,6 +27,7 @@ const char *cma_expose(int peer, void *base, size_t size, bool writable, struct 
 {
     (void)peer, (void)size, (void)writable;
     *exposure = (struct exposure){.remote.address = (uintptr_t)base};
+    exposure->cause = settings.smp_use_cma ? CAUSE_FORBIDDEN : CAUSE_SETTING;
     if (!settings.smp_use_cma)
         return "MV2_SMP_USE_CMA=0 turns cross-memory attach off";
     return refusal[0] ? refusal : NULL;
@@ -51,6 +52,7 @@ void cma_move(struct move *move)
 {
     const struct mailbox *other = &segment.mailboxes[boot_local_rank_of(move->peer)];
     if (other->pid_namespace != segment.mailboxes[boot.local_rank].pid_namespace) {
+        move->cause = CAUSE_FORBIDDEN;
         move->done(move, "cross-memory attach cannot reach a rank in another PID namespace");
         return;
     }
@@ -60,11 +62,13 @@ void cma_move(struct move *move)
     } else if (cause == EPERM || cause == ENOSYS || cause == EACCES) {
         snprintf(refusal, sizeof refusal, "the system refuses cross-memory attach (%s)",
                  strerror(cause));
+        move->cause = CAUSE_FORBIDDEN;
         move->done(move, refusal);
     } else {
         char failure[sizeof refusal];
         snprintf(failure, sizeof failure, "cross-memory attach cannot reach the buffer (%s)",
                  strerror(cause));
+        move->cause = CAUSE_BUFFER;
         move->done(move, failure);
     }
 }

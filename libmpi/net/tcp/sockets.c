@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "libmpi/base/error.h"
+#include "tracing/trace.h"
 
 enum { FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC, APPLICATION_DESCRIPTORS = 512 };
 
@@ -60,12 +61,26 @@ static int enrol(int socket)
     return -1;
 }
 
+static bool find_more_descriptors(void)
+{
+    struct rlimit before = {0};
+    getrlimit(RLIMIT_NOFILE, &before);
+    if (!raise_limit(RLIM_INFINITY))
+        return false;
+    trace_incident(
+        (struct board_incident){.kind = INCIDENT_FALLBACK, .cause = CAUSE_DESCRIPTORS, .peer = -1},
+        "all %ju file descriptors were in use when a connection needed one, so the limit was "
+        "raised to the hard limit of %ju",
+        (uintmax_t)before.rlim_cur, (uintmax_t)before.rlim_max);
+    return true;
+}
+
 int socket_open(int family, bool is_loopback)
 {
     int opened;
     do
         opened = socket(family, SOCK_STREAM | FLAGS, 0);
-    while (opened < 0 && errno == EMFILE && raise_limit(RLIM_INFINITY));
+    while (opened < 0 && errno == EMFILE && find_more_descriptors());
     /* Loopback cannot be congested, and a default that paces, as BBR does, only slows it. */
     if (opened >= 0 && is_loopback)
         setsockopt(opened, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
@@ -77,7 +92,7 @@ int socket_accept(int listener)
     int accepted;
     do
         accepted = (int)syscall(SYS_accept4, listener, NULL, NULL, FLAGS);
-    while (accepted < 0 && errno == EMFILE && raise_limit(RLIM_INFINITY));
+    while (accepted < 0 && errno == EMFILE && find_more_descriptors());
     return enrol(accepted);
 }
 

@@ -19,6 +19,7 @@ bool adapter_obstructed(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(adapter.obstacle, sizeof adapter.obstacle, format, arguments);
     va_end(arguments);
+    adapter.cause = CAUSE_NONE;
     return false;
 }
 
@@ -34,12 +35,14 @@ bool adapter_cannot_make(const char *thing)
 {
     int cause = errno;
     /* With a limit of 0 the kernel says EPERM. */
-    if ((cause == ENOMEM || cause == EPERM) && adapter_lockable() != UINT64_MAX)
-        return adapter_obstructed("%s has too little lockable memory for %s: the limit is %" PRIu64
-                                  " KiB; raise it with `ulimit -l unlimited`, or with memlock in "
-                                  "limits.conf or the scheduler's service",
-                                  adapter_name(), thing, adapter_lockable() / 1024);
-    return adapter_obstructed("%s cannot make %s: %s", adapter_name(), thing, strerror(cause));
+    if ((cause != ENOMEM && cause != EPERM) || adapter_lockable() == UINT64_MAX)
+        return adapter_obstructed("%s cannot make %s: %s", adapter_name(), thing, strerror(cause));
+    adapter_obstructed("%s has too little lockable memory for %s: the limit is %" PRIu64
+                       " KiB; raise it with `ulimit -l unlimited`, or with memlock in "
+                       "limits.conf or the scheduler's service",
+                       adapter_name(), thing, adapter_lockable() / 1024);
+    adapter.cause = CAUSE_LOCKABLE_MEMORY;
+    return false;
 }
 
 static bool never_blocks(int descriptor)

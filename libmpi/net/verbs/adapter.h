@@ -45,6 +45,7 @@ struct adapter {
 
     /* Why the host's adapter cannot be used, and the fix; empty if it can, or there is none. */
     char obstacle[ERROR_TEXT_SIZE];
+    enum incident_cause cause; /* of that */
 };
 
 extern INTERNAL struct adapter adapter;

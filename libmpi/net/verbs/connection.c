@@ -133,6 +133,7 @@ bool connection_prepare(struct connection *connection)
     if (cause) {
         errno = cause;
         adapter_cannot_make("another queue pair");
+        connection->link->failure_cause = adapter.cause;
         connection_fail(connection, IBV_WC_LOC_QP_OP_ERR, NULL, "%s", adapter.obstacle);
         return false;
     }

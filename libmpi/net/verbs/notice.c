@@ -15,7 +15,7 @@ static struct {
     int claim; /* the socket whose name keeps the host's other ranks quiet, or -1 */
 } notices[NOTICE_COUNT];
 
-void notice_give(enum notice kind, int peer, const char *format, ...)
+void notice_give(enum notice kind, enum incident_cause cause, int peer, const char *format, ...)
 {
     if (notices[kind].is_given)
         return;
@@ -26,7 +26,10 @@ void notice_give(enum notice kind, int peer, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK, .peer = peer}, "%s", text);
+    struct board_incident incident = {.kind = INCIDENT_FALLBACK, .cause = cause, .peer = peer};
+    if (kind == NOTICE_UNUSABLE || kind == NOTICE_PEER)
+        incident.resort = RESORT_TCP;
+    trace_incident(incident, "%s", text);
 
     char name[2 * BOOT_JOB_SIZE];
     snprintf(name, sizeof name, "mvdiag-notice-%d-%u-%s", kind, geteuid(), boot.job);

@@ -2,12 +2,13 @@
 #ifndef NET_VERBS_NOTICE_H
 #define NET_VERBS_NOTICE_H
 
-#include "libmpi/base/compiler.h"
+#include "tracing/board.h"
 
 enum notice { NOTICE_UNUSABLE, NOTICE_PEER, NOTICE_SHRUNK, NOTICE_FORK, NOTICE_COUNT };
 
 /* Every rank keeps its first notice of a kind as an incident. `peer` is -1 if there is none. */
-COLD PRINTF_LIKE(3, 4) void notice_give(enum notice kind, int peer, const char *format, ...);
+COLD PRINTF_LIKE(4, 5) void notice_give(enum notice kind, enum incident_cause cause, int peer,
+                                        const char *format, ...);
 void notices_stop(void);
 
 #endif

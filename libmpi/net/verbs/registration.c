@@ -192,12 +192,14 @@ static rlim_t lockable_bytes(void)
     return limit.rlim_cur;
 }
 
-static const char *refusal(struct span span, int error)
+static const char *refusal(struct span span, int error, enum incident_cause *cause)
 {
     static char text[BOARD_TEXT_SIZE];
     rlim_t limit = lockable_bytes();
     /* A limit of 0 gives EPERM. */
-    if ((error == ENOMEM || error == EPERM) && limit != RLIM_INFINITY)
+    bool is_over_limit = (error == ENOMEM || error == EPERM) && limit != RLIM_INFINITY;
+    *cause = is_over_limit ? CAUSE_LOCKABLE_MEMORY : CAUSE_BUFFER;
+    if (is_over_limit)
         snprintf(text, sizeof text,
                  "registering a buffer needs %zu KiB of lockable memory, beside the vbufs and "
                  "%" PRIu64 " KiB for other transfers, but this rank's limit is %ju KiB; raise it "
@@ -237,7 +239,7 @@ static void use(struct registration *registration)
 }
 
 const char *registration_acquire(void *base, size_t size, bool writable,
-                                 struct registration **registration)
+                                 struct registration **registration, enum incident_cause *cause)
 {
     size_t page = (size_t)getpagesize(), offset = (uintptr_t)base % page;
     struct span span = {(uintptr_t)base - offset, round_up((uintptr_t)base + size, page)};
@@ -248,6 +250,7 @@ const char *registration_acquire(void *base, size_t size, bool writable,
 
     if (!found) {
         found = malloc(sizeof *found);
+        *cause = CAUSE_NONE;
         if (!found)
             return "there is no memory to note a registration in";
         *found = (struct registration){.span = span, .writable = writable};
@@ -256,7 +259,7 @@ const char *registration_acquire(void *base, size_t size, bool writable,
         int error = pin(found, (char *)base - offset);
         if (error) {
             free(found);
-            return refusal(span, error);
+            return refusal(span, error, cause);
         }
         if (may_keep)
             keep(found);

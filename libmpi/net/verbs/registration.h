@@ -8,6 +8,8 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
+#include "tracing/board.h"
+
 struct registration;
 
 int registrations_start(struct ibv_pd *domain);
@@ -15,10 +17,10 @@ void registrations_stop(void);
 
 /*
  * Covers the bytes for local access and remote reads, and if `writable` for writes as well.
- * Returns NULL, or a sentence that says why it cannot and what would help.
+ * Returns NULL, or a sentence that says why it cannot and what would help, and sets `cause`.
  */
 const char *registration_acquire(void *base, size_t size, bool writable,
-                                 struct registration **registration);
+                                 struct registration **registration, enum incident_cause *cause);
 void registration_release(struct registration *registration);
 
 /* Has the keys. */

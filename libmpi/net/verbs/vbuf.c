@@ -177,7 +177,7 @@ void vbufs_announce(void)
     trace_refill(pools.receives->allocated);
     await_low_mark();
     if (pools.has_shrunk)
-        notice_give(NOTICE_SHRUNK, -1,
+        notice_give(NOTICE_SHRUNK, CAUSE_LOCKABLE_MEMORY, -1,
                     "lockable memory is limited to %" PRIu64 " KiB, so %s goes on slowly with "
                     "%" PRId64 " vbufs of %zu bytes; raise it with `ulimit -l unlimited`, or with "
                     "memlock in limits.conf or the scheduler's service",

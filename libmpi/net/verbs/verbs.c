@@ -10,6 +10,7 @@
 #include "libmpi/net/verbs/notice.h"
 #include "libmpi/net/verbs/registration.h"
 #include "libmpi/net/verbs/send.h"
+#include "tracing/trace.h"
 
 /* Since Linux 5.12 a child gets its own copy of pinned pages, and nothing need be done. */
 static void make_fork_safe(void)
@@ -18,7 +19,7 @@ static void make_fork_safe(void)
         return;
     int cause = ibv_fork_init();
     if (cause)
-        notice_give(NOTICE_FORK, -1,
+        notice_give(NOTICE_FORK, CAUSE_NONE, -1,
                     "fork() may corrupt messages, as ibv_fork_init failed (%s); if another library "
                     "registers memory before MPI_Init, set RDMAV_FORK_SAFE=1",
                     strerror(cause));
@@ -50,8 +51,13 @@ static int do_without(void)
                           adapter.obstacle[0] ? adapter.obstacle
                                               : "this host has no InfiniBand or RoCE adapter");
     else if (adapter.obstacle[0])
-        notice_give(NOTICE_UNUSABLE, -1, "using TCP in place of verbs, because %s",
+        notice_give(NOTICE_UNUSABLE, adapter.cause, -1, "using TCP in place of verbs, because %s",
                     adapter.obstacle);
+    /* The error's own incident will have its sentence, but no cause. */
+    if (error && adapter.cause)
+        trace_incident(
+            (struct board_incident){.kind = INCIDENT_FATAL, .cause = adapter.cause, .peer = -1},
+            "%s", error_text(error));
     close_port();
     return error;
 }
@@ -97,7 +103,8 @@ static struct connection *meet(int peer)
     if (!objection)
         return connection_add(peer, &card);
     if (settings.network != NETWORK_VERBS)
-        notice_give(NOTICE_PEER, peer, "using TCP in place of verbs, because rank %d %s", peer,
+        notice_give(NOTICE_PEER, CAUSE_NONE, peer,
+                    "using TCP in place of verbs, because rank %d %s", peer,
                     card.kind == CARD_DECLINED ? "has MV2_NETWORK=tcp" : objection);
     return NULL;
 }
@@ -135,7 +142,8 @@ static const char *expose(int peer, void *base, size_t size, bool writable,
 {
     (void)peer;
     struct registration *registration;
-    const char *refusal = registration_acquire(base, size, writable, &registration);
+    const char *refusal =
+        registration_acquire(base, size, writable, &registration, &exposure->cause);
     if (!refusal)
         *exposure =
             (struct exposure){.remote = {(uintptr_t)base, registration_region(registration)->rkey},
