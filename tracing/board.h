@@ -27,6 +27,8 @@ enum {
     BOARD_THREADS = 256,
     BOARD_SITES = 8192,
     BOARD_FRAMES = 48,
+    BOARD_CALLERS = 16,
+    BOARD_MODULES = 256,
     BOARD_COMMUNICATORS = 4096,
     BOARD_MEMBER_RANGES = 65536,
     BOARD_POOLS = 16,
@@ -48,6 +50,20 @@ struct board_site {
     uint64_t address; /* the call's return address; 0 once the table is nearly full */
     uint64_t key;     /* the rank's own */
     char call[BOARD_NAME_SIZE];
+};
+
+/* The stack above a site at one call. Only a traced rank takes it. */
+struct board_callers {
+    uint32_t count;
+    uint32_t module_count; /* the board's, at that time */
+    uint64_t frames[BOARD_CALLERS];
+};
+
+/* The code of a library that was on such a stack. A later entry replaces those that it overlaps. */
+struct board_module {
+    uint64_t start, end, file_offset;
+    uint64_t key;               /* the rank's own */
+    char path[BOARD_TEXT_SIZE]; /* empty if it is not known */
 };
 
 enum wait_mode { WAIT_FOR_ALL, WAIT_FOR_ANY };
@@ -339,6 +355,7 @@ struct board_incident {
     uint64_t count;
     char datatype[BOARD_NAME_SIZE], peer_datatype[BOARD_NAME_SIZE];
     char text[BOARD_TEXT_SIZE];
+    struct board_callers callers; /* if it happened within the call at `site` */
 };
 
 /* A kind of epoch, or of access. */
@@ -410,6 +427,12 @@ struct board {
     int32_t fatal_thread;
     uint32_t fatal_frame_count;
     uint64_t fatal_frames[BOARD_FRAMES];
+    char
+        exception[BOARD_TEXT_SIZE]; /* the mangled type of the C++ exception that it was handling */
+    /* The thread that called exit too early, or 0. Its stack is in fatal_frames. */
+    int32_t exit_thread, exit_status;
+    int32_t exit_signal; /* whose handler made the call, or 0 */
+    int32_t processors;  /* that this host's ranks have between them; 0 if unknown */
     int64_t started_at;
     /* Around the start-up fence. One instant lies between them on every rank of every host. */
     int64_t fence_entered_at, fence_left_at;
@@ -424,6 +447,7 @@ struct board {
 
     _Alignas(CACHE_LINE) _Atomic uint32_t thread_count, site_count, peer_count, pool_count;
     _Atomic uint32_t communicator_count, incident_count, port_count, link_count;
+    _Atomic uint32_t module_count;
     uint64_t incidents_omitted;
 
     struct board_pool pools[BOARD_POOLS];
@@ -431,6 +455,8 @@ struct board {
     struct board_thread threads[BOARD_THREADS];
     struct board_site sites[BOARD_SITES];
     struct board_handles handles[BOARD_SITES]; /* by site */
+    struct board_callers site_callers[BOARD_SITES]; /* at each one's first call */
+    struct board_module modules[BOARD_MODULES];
     struct board_communicator communicators[BOARD_COMMUNICATORS];
     struct board_range member_ranges[BOARD_MEMBER_RANGES];
     struct board_incident incidents[BOARD_INCIDENTS];
@@ -441,5 +467,15 @@ struct board {
     struct board_event state_events[BOARD_STATE_EVENTS];
     struct board_peer peers[]; /* in order of first contact */
 };
+
+/* What held an address when the board had `count` modules, or NULL. */
+static inline const struct board_module *board_module_at(const struct board *whole, uint32_t count,
+                                                         uint64_t address)
+{
+    while (count-- > 0)
+        if (whole->modules[count].start <= address && address < whole->modules[count].end)
+            return &whole->modules[count];
+    return NULL;
+}
 
 #endif

@@ -37,7 +37,8 @@ static site_id probe(const char *call, const void *address, size_t *slot)
     }
 }
 
-static site_id find_or_add_site(const char *call, const void *address)
+static site_id find_or_add_site(const char *call, const void *address,
+                                const struct board_callers *callers)
 {
     if (site_count >= SITES_WITH_ADDRESS)
         address = NULL;
@@ -53,6 +54,8 @@ static site_id find_or_add_site(const char *call, const void *address)
     entry->address = (uintptr_t)address;
     entry->key = (uintptr_t)call;
     snprintf(entry->call, sizeof entry->call, "%s", site == LAST_SITE ? "MPI" : call);
+    if (address && settings.trace)
+        board->site_callers[site] = *callers;
     atomic_store_explicit(&board->site_count, site_count, memory_order_release);
     atomic_store_explicit(&trace_site_index[slot], site, memory_order_release);
     return site;
@@ -64,8 +67,11 @@ site_id trace_find_site(const char *call, const void *return_address)
     site_id site = probe(call, return_address, &slot);
     if (site)
         return site;
+    struct board_callers callers = {0};
+    if (settings.trace && site_count < SITES_WITH_ADDRESS)
+        callers_take(&callers, (uintptr_t)return_address);
     pthread_mutex_lock(&mutex);
-    site = find_or_add_site(call, return_address);
+    site = find_or_add_site(call, return_address, &callers);
     pthread_mutex_unlock(&mutex);
     return site;
 }
@@ -128,6 +134,7 @@ void calls_start(void)
 void calls_after_fork(void)
 {
     pthread_mutex_init(&mutex, NULL);
+    callers_after_fork();
 }
 
 /* A thread that ends after the library is unloaded must not call into it. */

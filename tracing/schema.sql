@@ -28,6 +28,7 @@ CREATE TABLE process (              -- one row
     fatal_signal INTEGER,
     fatal_tid INTEGER,              -- the thread that caused it; NULL if it was sent from outside
     resident_bytes INTEGER,         -- when last seen alive
+    processors INTEGER,             -- that the node's ranks have between them
     wall_offset INTEGER NOT NULL,   -- add to a time to get nanoseconds since 1970
     started_at INTEGER NOT NULL,
     fence_entered_at INTEGER,       -- one instant lies between these two on every rank,
@@ -45,6 +46,16 @@ CREATE TABLE process (              -- one row
     links_complete INTEGER NOT NULL, -- 0: the table of links is full, so some may be left out
     events_total INTEGER NOT NULL,
     events_overwritten INTEGER NOT NULL -- in no file, neither this one nor the history
+);
+
+CREATE TABLE ending (               -- one row: what else is known of how the process ended
+    exit_tid INTEGER,               -- called exit before MPI_Finalize; `frame` has its stack
+    exit_status INTEGER,
+    exit_signal INTEGER,            -- in whose handler it did so; `frame` is then as before
+    kill_signal INTEGER,            -- that ended the process, by the kernel's word
+    exception TEXT,                 -- the type of the C++ exception being handled at an abort
+    oom_kills INTEGER,              -- out-of-memory kills counted since it was last seen alive
+    oom_in_cgroup INTEGER NOT NULL  -- 1: counted in its cgroup; 0: on the whole host
 );
 
 CREATE TABLE setting (name TEXT NOT NULL, value TEXT NOT NULL, is_default INTEGER NOT NULL);
@@ -71,13 +82,23 @@ CREATE TABLE thread (               -- every live thread of the application; whe
     site INTEGER,                   -- its current or latest call; NULL if it has made none
     calls INTEGER NOT NULL,
     wait_mode TEXT,                 -- all, any: how many of its groups of operations it needs
-    stalled_since INTEGER
+    stalled_since INTEGER,
+    -- computing, sleeping, stopped: when last sampled, if it keeps others waiting from outside MPI.
+    -- Its stack is then of that sample.
+    manner TEXT
 );
 
 CREATE TABLE frame (                -- stacks, without the library's own frames
     thread INTEGER NOT NULL,
     depth INTEGER NOT NULL,         -- 0 is innermost
     site INTEGER NOT NULL
+);
+
+CREATE TABLE caller (               -- the stack above a site, at one of its calls
+    site INTEGER NOT NULL,
+    incident INTEGER,               -- that happened in that call; NULL for the site's first call
+    depth INTEGER NOT NULL,         -- from 1
+    frame INTEGER NOT NULL          -- a row of `site`
 );
 
 CREATE TABLE operation (            -- what was open at the snapshot, each queue in its order

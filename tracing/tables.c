@@ -183,6 +183,7 @@ void trace_incident(struct board_incident incident, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(incident.text, sizeof incident.text, format, arguments);
     va_end(arguments);
+    callers_note_incident(&incident);
     board->incidents[count] = incident;
     atomic_store_explicit(&board->incident_count, count + 1, memory_order_release);
 }

@@ -12,6 +12,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/say.h"
 #include "libmpi/runtime/placement.h"
+#include "tracing/trace.h"
 
 struct binding {
     int rank, size;           /* on this host */
@@ -133,6 +134,7 @@ int binding_apply(int local_rank, int local_size, bool *crowded)
     if (binding.inherited && binding.job && binding.chosen && binding.mapped) {
         error = decide(&binding);
         *crowded = is_crowded(&binding);
+        board->processors = hwloc_bitmap_weight(binding.job);
         if (!error && settings.show_cpu_binding)
             show(&binding);
     }

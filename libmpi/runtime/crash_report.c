@@ -31,10 +31,19 @@ static struct {
     __typeof__(unw_get_proc_name) *get_name;
 } unwinder;
 
+/* std::type_info, as the Itanium C++ ABI lays it out. */
+struct type_info {
+    const void *virtual_table;
+    const char *name;
+};
+static const struct type_info *(*current_exception_type)(void);
+
 void crash_report_prepare(void)
 {
     if (!settings.trace && !settings.debug_show_backtrace)
         return;
+    current_exception_type =
+        (__typeof__(current_exception_type))dlsym(RTLD_DEFAULT, "__cxa_current_exception_type");
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         if (settings.debug_show_backtrace && board->rank == 0)
@@ -150,6 +159,14 @@ static void record_frame(unw_cursor_t *cursor, uint32_t depth, uintptr_t address
     board->fatal_frame_count = depth + 1;
 }
 
+/* GCC puts a star before the name of a type that is local to its file. */
+static void record_exception(void)
+{
+    const struct type_info *type = current_exception_type ? current_exception_type() : NULL;
+    const char *name = type ? type->name + (type->name[0] == '*') : "";
+    memcpy(board->exception, name, strnlen(name, sizeof board->exception - 1));
+}
+
 /* The surest steps come first, since walking a ruined stack may end it all. */
 void crash_report(const siginfo_t *signal, ucontext_t *context)
 {
@@ -159,6 +176,8 @@ void crash_report(const siginfo_t *signal, ucontext_t *context)
     board->fatal_signal = signal->si_signo;
     explain_fault_in_call(signal);
     each_frame(context, record_frame);
+    if (signal->si_signo == SIGABRT && board->fatal_thread)
+        record_exception();
     trace_flush_from_handler();
     if (settings.debug_show_backtrace) {
         SAY("[error_sighandler] Caught error: ", name_of(signal->si_signo), " (signal ",

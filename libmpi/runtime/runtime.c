@@ -18,6 +18,7 @@
 #include "libmpi/msg/stall.h"
 #include "libmpi/rma/helper_thread.h"
 #include "libmpi/runtime/binding.h"
+#include "libmpi/runtime/early_exit.h"
 #include "libmpi/runtime/env_info.h"
 #include "libmpi/runtime/fatal_signals.h"
 
@@ -76,6 +77,7 @@ static int start(enum thread_level level, const char *call, void *return_address
     TRY(trace_start(&job, boot.rank));
     board->thread_level = level;
     fatal_signals_start();
+    early_exit_watch();
     trace_enter(call, return_address);
     int error = connect_to_others();
     env_info_show(); /* also after a failure, which is when it is wanted most */
@@ -259,6 +261,7 @@ static void stop_after_sessions(void)
 __attribute__((destructor)) static void end_at_exit(void)
 {
     stop_after_sessions();
+    early_exit_conclude();
     if (dormant_process == getpid()) {
         dormant_process = 0;
         dismantle();

@@ -31,6 +31,9 @@ void finding_cite(const struct inquiry *inquiry, struct finding *finding, int64_
                   int64_t site);
 void finding_blame(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
                    int64_t site);
+/* Cites an incident's site, with the stack of the call in which it happened if that is known. */
+void finding_cite_incident(struct finding *finding, const struct rank *rank,
+                           const struct incident *incident);
 __attribute__((format(printf, 2, 3))) void finding_evidence(struct finding *finding,
                                                             const char *format, ...);
 /* Says of the first few groups "Ranks 1-3 <verb> <label>." */
@@ -96,6 +99,13 @@ struct bereavements {
 };
 struct bereavements set_aside_bereaved(struct inquiry *inquiry);
 void report_bereaved(struct inquiry *inquiry, const struct bereavements *bereavements);
+
+/* Blames dead ranks and describes the first. `manner` is NULL for that one's own (rank_died.c). */
+struct finding *finding_add_for_deaths(struct inquiry *inquiry, const rank_list *ranks,
+                                       const char *manner);
+
+/* Call it once the findings are in order. */
+void reach_verdict(struct inquiry *inquiry);
 
 /* What made MPI_Init fail, or NULL. */
 const struct incident *failure_of_start_up(const struct rank *rank);

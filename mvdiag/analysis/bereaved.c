@@ -54,31 +54,15 @@ static struct finding *error_that_blames(const struct inquiry *inquiry, int64_t 
     return NULL;
 }
 
-/* With those who waited for it gone too, only their links tell of this death. */
-static struct finding *add_death(struct inquiry *inquiry, const struct rank *rank)
-{
-    struct finding *finding = finding_add(inquiry, FINDING_RANK_DIED, SEVERITY_ERROR);
-    const struct thread *thread = rank_main_thread(rank);
-    finding_blame(inquiry, finding, rank->rank, thread ? thread->site : NONE);
-    finding_absorb(inquiry, finding, rank->rank, REACH_ALL);
-    finding->summary = text("Rank %" PRId64 " ended without finishing MPI_Finalize.", rank->rank);
-    finding_evidence(finding,
-                     "Rank %" PRId64 " was process %" PRId64
-                     " on %s, and its last known MPI call was %s.",
-                     rank->rank, rank->pid, rank->host, words_current_site(rank));
-    finding->advice = "Look for a crash, or an exit on an error path, in that rank's output, and "
-                      "for a kill for lack of memory in its host's system log.";
-    return finding;
-}
-
 void report_bereaved(struct inquiry *inquiry, const struct bereavements *bereavements)
 {
     const struct bereavement *all = bereavements->list.items;
     for (size_t index = 0; index < bereavements->list.count;) {
         int64_t dead = all[index].dead;
         struct finding *finding = error_that_blames(inquiry, dead);
+        /* With those who waited for it gone too, only their links may tell of this death. */
         if (!finding)
-            finding = add_death(inquiry, inquiry->job->ranks[dead]);
+            finding = finding_add_for_deaths(inquiry, &(rank_list){&dead, 1}, NULL);
         rank_list survivors = {0};
         for (; index < bereavements->list.count && all[index].dead == dead; index++) {
             *vector_add(survivors) = all[index].survivor;

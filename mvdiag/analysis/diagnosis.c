@@ -111,6 +111,7 @@ struct diagnosis diagnose(const struct job *job)
     vector_for_each (finding, inquiry.diagnosis.findings)
         finding_finish(&inquiry, *finding);
     vector_sort(inquiry.diagnosis.findings, compare_findings);
+    reach_verdict(&inquiry);
     return inquiry.diagnosis;
 }
 

@@ -2,7 +2,7 @@
 #ifndef MVDIAG_ANALYSIS_DIAGNOSIS_H
 #define MVDIAG_ANALYSIS_DIAGNOSIS_H
 
-#include "mvdiag/model/job.h"
+#include "mvdiag/model/stack.h"
 
 enum severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE };
 
@@ -30,6 +30,8 @@ enum finding_kind {
 struct citation {
     int64_t rank;
     const struct site *site;
+    struct callers callers;
+    int64_t user; /* as callers_find_user gives it */
 };
 
 struct finding {
@@ -43,7 +45,22 @@ struct finding {
     text_list evidence;
 };
 
+/* docs/diagnosis.md says what each means. */
+enum verdict {
+    VERDICT_UNKNOWN,
+    VERDICT_HUNG, /* proven: some ranks can never move again */
+    VERDICT_LIKELY_HUNG,
+    VERDICT_FAILED,
+    VERDICT_KILLED,
+    VERDICT_FINISHED,
+    VERDICT_PROGRESSING,
+    VERDICT_WAITING,
+    VERDICT_QUIET,
+};
+
 struct diagnosis {
+    enum verdict verdict;
+    const char *verdict_evidence;
     VECTOR(struct finding *) findings; /* the root cause first */
 };
 
@@ -51,6 +68,7 @@ struct diagnosis diagnose(const struct job *job);
 bool diagnosis_has_error(const struct diagnosis *diagnosis);
 
 const char *finding_kind_name(enum finding_kind kind);
+const char *verdict_name(enum verdict verdict);
 const char *severity_name(enum severity severity);
 
 #endif

@@ -27,16 +27,55 @@ static bool same_place(const struct site *a, const struct site *b)
     return a->offset == b->offset && same_text(a->module, b->module);
 }
 
-void finding_cite(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
+/* Within a wrapper, one site stands for as many places as the user calls the wrapper from. */
+static bool same_user(const struct citation *a, const struct citation *b)
+{
+    if (a->user == NONE || b->user == NONE || b->callers.origin == STACK_FIRST_CALL)
+        return true;
+    return same_place(a->callers.frames.items[a->user], b->callers.frames.items[b->user]);
+}
+
+static void cite(struct finding *finding, const struct rank *rank, const struct site *site,
+                 struct callers callers)
+{
+    if (callers.frames.count == 0)
+        callers = callers_at_first(rank, site);
+    struct citation added = {rank->rank, site, callers,
+                             callers_find_user(rank, site, callers.frames)};
+    vector_for_each (citation, finding->sites) {
+        if (!same_place(citation->site, site))
+            continue;
+        if (citation->rank == rank->rank && citation->callers.origin == STACK_FIRST_CALL)
+            *citation = added;
+        if (same_user(citation, &added))
+            return;
+    }
+    *vector_add(finding->sites) = added;
+}
+
+/* Of a finding about a past event, the call that a rank is in now says nothing. */
+static bool is_of_the_past(enum finding_kind kind)
+{
+    return kind == FINDING_SIZE_MISMATCH || kind == FINDING_TYPE_MISMATCH ||
+           kind == FINDING_BUFFER_MISUSE || kind == FINDING_CORRUPTION || kind == FINDING_LEAK;
+}
+
+void finding_cite(const struct inquiry *inquiry, struct finding *finding, int64_t number,
                   int64_t site_id)
 {
-    const struct site *site = rank_site(inquiry->job->ranks[rank], site_id);
-    if (!site)
-        return;
-    vector_for_each (citation, finding->sites)
-        if (same_place(citation->site, site))
-            return;
-    *vector_add(finding->sites) = (struct citation){rank, site};
+    const struct rank *rank = inquiry->job->ranks[number];
+    const struct site *site = rank_site(rank, site_id);
+    if (site)
+        cite(finding, rank, site,
+             is_of_the_past(finding->kind) ? (struct callers){0} : callers_now(rank, site));
+}
+
+void finding_cite_incident(struct finding *finding, const struct rank *rank,
+                           const struct incident *incident)
+{
+    const struct site *site = rank_site(rank, incident->site);
+    if (site)
+        cite(finding, rank, site, callers_at_incident(rank, incident));
 }
 
 void finding_blame(const struct inquiry *inquiry, struct finding *finding, int64_t rank,

@@ -48,7 +48,8 @@ struct finding *finding_add_for_sightings(struct inquiry *inquiry, enum finding_
         const struct incident *incident = sighting->incident;
         if (incident->peer != NONE)
             finding_blame(inquiry, finding, incident->peer, incident->peer_site);
-        finding_blame(inquiry, finding, sighting->rank->rank, incident->site);
+        finding_blame(inquiry, finding, sighting->rank->rank, NONE);
+        finding_cite_incident(finding, sighting->rank, incident);
         finding_cite(inquiry, finding, sighting->rank->rank, incident->other_site);
     }
     return finding;

@@ -29,18 +29,38 @@ static int64_t longest_wait(const struct job *job, const rank_list *ranks)
     return longest;
 }
 
+/* What the recorder last found it doing, as in "sleeping (in poll), at solve (cg.c:12)"; or NULL.
+ */
+static const char *occupation_of(const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    if (!thread || !thread->manner)
+        return NULL;
+    const struct site *entry = stack_runtime_entry(rank, thread);
+    const char *words = thread->manner, *stack = words_stack(rank);
+    if (entry && entry->function)
+        words = text("%s (in %s)", words, entry->function);
+    return *stack ? text("%s at %s", words, stack) : words;
+}
+
 static void report(struct inquiry *inquiry, const rank_list *ranks, bool stopped)
 {
     const struct job *job = inquiry->job;
     if (ranks->count == 0)
         return;
     struct finding *finding = finding_add(inquiry, FINDING_STRAGGLER, SEVERITY_NOTE);
-    tally places = {0};
+    tally places = {0}, occupations = {0};
     vector_for_each (number, *ranks) {
         const struct thread *thread = rank_main_thread(job->ranks[*number]);
         finding_blame(inquiry, finding, *number, thread ? thread->site : NONE);
         finding_absorb(inquiry, finding, *number, REACH_ALL);
         tally_add(&places, words_current_site(job->ranks[*number]), *number);
+        const char *occupation = occupation_of(job->ranks[*number]);
+        if (occupation)
+            tally_add(&occupations, occupation, *number);
+        site_list stack = stack_of_thread(job->ranks[*number], thread);
+        if (occupation && stack.count && number < ranks->items + EXAMPLES_SHOWN)
+            finding_cite(inquiry, finding, *number, stack.items[0]->id);
     }
     bool running = job->state == JOB_RUNNING;
     finding->summary =
@@ -48,6 +68,7 @@ static void report(struct inquiry *inquiry, const rank_list *ranks, bool stopped
              running ? ranks_doing(ranks, "is", "are") : ranks_doing(ranks, "was", "were"),
              stopped ? "stopped by a signal or a debugger" : "outside MPI",
              running ? "wait" : "were waiting", ranks->count == 1 ? "it" : "them");
+    finding_list_groups(finding, tally_groups(&occupations), "was last seen", "were last seen");
     finding_list_groups(finding, tally_groups(&places), "last called", "last called");
     const struct rank *first = job->ranks[ranks->items[0]];
     finding_evidence(finding, "Rank %" PRId64 " is process %" PRId64 " on %s.", first->rank,

@@ -52,6 +52,16 @@ static bool members_are_sound(const struct rank *rank)
     return true;
 }
 
+static void read_ending(struct database *database, struct rank *rank)
+{
+    VECTOR(struct ending) rows = {0};
+    database_read(database, &ending_table, NULL, rows);
+    if (rows.count == 1)
+        rank->ending = rows.items[0];
+    else if (!database->problem)
+        database->problem = "is damaged (it does not describe one rank of a job)";
+}
+
 struct rank *rank_log_read(struct database *database)
 {
     struct rank *rank = rank_log_read_process(database);
@@ -60,6 +70,8 @@ struct rank *rank_log_read(struct database *database)
     database_read(database, &site_table, NULL, rank->sites);
     database_read(database, &thread_table, NULL, rank->threads);
     database_read(database, &frame_table, NULL, rank->frames);
+    database_read(database, &caller_table, NULL, rank->callers);
+    read_ending(database, rank);
     database_read(database, &operation_table, NULL, rank->operations);
     database_read(database, &ledger_table, NULL, rank->ledger);
     database_read(database, &setting_table, NULL, rank->settings);

@@ -41,6 +41,7 @@ static const struct column process_columns[] = {
     {NUMBER(rank, fatal_signal)},
     {NUMBER(rank, fatal_tid)},
     {NUMBER(rank, resident_bytes)},
+    {NUMBER(rank, processors)},
     {RAW(rank, wall_offset)},
     {NUMBER(rank, started_at)},
     {NUMBER(rank, fence_entered_at)},
@@ -79,6 +80,7 @@ static const struct column thread_columns[] = {
     {NUMBER(thread, id)},
     {NUMBER(thread, tid)},
     {TEXT(thread, name)},
+    {TEXT(thread, manner)},
     {WORD(thread, state, thread_states)},
     {NUMBER(thread, site)},
     {NUMBER(thread, calls)},
@@ -95,6 +97,23 @@ static const struct column frame_columns[] = {
 };
 const struct table frame_table = {"frame ORDER BY thread, depth", sizeof(struct frame),
                                   frame_columns};
+
+static const struct column caller_columns[] = {
+    {NUMBER(caller, site)},
+    {NUMBER(caller, incident)},
+    {NUMBER(caller, frame)},
+    {0},
+};
+const struct table caller_table = {"caller ORDER BY site, incident, depth", sizeof(struct caller),
+                                   caller_columns};
+
+static const struct column ending_columns[] = {
+    {NUMBER(ending, exit_tid)},      {NUMBER(ending, exit_status)},
+    {NUMBER(ending, exit_signal)},   {NUMBER(ending, kill_signal)},
+    {TEXT(ending, exception)},       {NUMBER(ending, oom_kills)},
+    {NUMBER(ending, oom_in_cgroup)}, {0},
+};
+const struct table ending_table = {"ending", sizeof(struct ending), ending_columns};
 
 static const char *const operation_kinds[] = {
     [OPERATION_ACCESS] = "access",
@@ -299,6 +318,7 @@ static const char *const incident_kinds[] = {
     [INCIDENT_BUFFER_SHARED] = "buffer-shared",
 };
 static const struct column incident_columns[] = {
+    {NUMBER(incident, id)},
     {NUMBER(incident, time)},
     {WORD(incident, kind, incident_kinds)},
     {WORD(incident, cause, incident_causes)},

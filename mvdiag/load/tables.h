@@ -11,5 +11,6 @@ extern const struct table handle_table, headroom_table;
 
 /* Its parameter is the kind of event. */
 extern const struct table event_table;
+extern const struct table caller_table, ending_table;
 
 #endif

@@ -98,17 +98,13 @@ const struct thread *rank_main_thread(const struct rank *rank)
     if (!rank)
         return NULL;
     vector_for_each (thread, rank->threads) {
-        if (thread->tid == rank->fatal_tid)
+        if (thread->tid == rank->fatal_tid ||
+            (thread->tid == rank->ending.exit_tid && rank_exited(rank)))
             return thread;
         if (!best || interest_of(thread) > interest_of(best))
             best = thread;
     }
     return best;
-}
-
-bool site_is_in_libc(const struct site *site)
-{
-    return site->module && strncmp(basename(site->module), "libc.so", strlen("libc.so")) == 0;
 }
 
 const struct operation *rank_collective(const struct rank *rank, int64_t context, int64_t number)
@@ -216,6 +212,12 @@ bool rank_is_stalled(const struct rank *rank)
 bool rank_crashed(const struct rank *rank)
 {
     return rank->fatal_signal > 0 ? rank->fatal_tid > 0 : rank->phase == PHASE_ABORTED;
+}
+
+bool rank_exited(const struct rank *rank)
+{
+    return rank->ending.exit_tid > 0 && rank->ending.exit_signal == NONE &&
+           rank->phase != PHASE_FINALIZED && !rank_crashed(rank);
 }
 
 int64_t rank_last_seen(const struct rank *rank)

@@ -27,13 +27,22 @@ enum wait_mode { WAIT_FOR_ANY, WAIT_FOR_ALL };
 
 struct thread {
     int64_t id, tid, site, calls, stalled_since;
-    const char *name;
+    const char *name, *manner;
     enum thread_state state;
     enum wait_mode wait_mode;
 };
 
 struct frame {
     int64_t thread, site;
+};
+
+struct caller {
+    int64_t site, incident, frame;
+};
+
+struct ending {
+    int64_t exit_tid, exit_status, exit_signal, kill_signal, oom_kills, oom_in_cgroup;
+    const char *exception;
 };
 
 enum operation_kind {
@@ -182,6 +191,7 @@ enum incident_kind {
 };
 
 struct incident {
+    int64_t id;
     enum incident_kind kind;
     enum incident_cause cause;
     enum incident_resort resort;
@@ -215,12 +225,14 @@ struct rank {
     int64_t generation, observed_at, unchanged_since, confirmed, snapshot_current;
     int64_t drained_at; /* the later of the log's and its heartbeat's */
     int64_t operations_omitted, links_complete, events_overwritten;
-    int64_t outside_peers;
+    int64_t outside_peers, processors;
+    struct ending ending;
     bool awaits_outsider; /* see load/outsiders.h */
 
     VECTOR(struct site) sites; /* by id */
     VECTOR(struct thread) threads;
-    VECTOR(struct frame) frames; /* innermost first */
+    VECTOR(struct frame) frames;   /* innermost first */
+    VECTOR(struct caller) callers; /* by site, incident and depth */
     VECTOR(struct operation) operations;
     VECTOR(struct ledger) ledger;
     VECTOR(struct setting) settings;
@@ -269,8 +281,6 @@ const struct incident *rank_incident(const struct rank *rank, enum incident_kind
                                      int64_t peer);
 /* The thread that says most about a rank: one that is stalled, else in MPI, else using MPI. */
 const struct thread *rank_main_thread(const struct rank *rank);
-/* Where a crash is noticed, in abort or memcpy, is not where its cause lies. */
-bool site_is_in_libc(const struct site *site);
 /* The collective of this number on a communicator, if it was open at the snapshot. */
 const struct operation *rank_collective(const struct rank *rank, int64_t context, int64_t number);
 /* The open messages of a collective's current step. */
@@ -293,6 +303,8 @@ bool rank_is_waiting(const struct rank *rank);
 bool rank_is_stalled(const struct rank *rank);
 /* It aborted, or took a signal that a process brings on itself. */
 bool rank_crashed(const struct rank *rank);
+/* Of its own accord it called exit, or returned from main, without MPI_Finalize. */
+bool rank_exited(const struct rank *rank);
 
 /* When it was seen to be gone, or else the latest time at which it is known to have been alive. */
 int64_t rank_last_seen(const struct rank *rank);

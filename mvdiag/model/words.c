@@ -26,10 +26,21 @@ const char *words_site(const struct rank *rank, int64_t id)
     return text("%s at %s", words_call(site), words_place(site));
 }
 
+static const char *words_frame(const struct site *site)
+{
+    const char *place = words_place(site);
+    return site->function && place != site->function ? text("%s (%s)", site->function, place)
+                                                     : place;
+}
+
 const char *words_current_site(const struct rank *rank)
 {
     const struct thread *thread = rank_main_thread(rank);
-    return words_site(rank, thread ? thread->site : NONE);
+    const char *words = words_site(rank, thread ? thread->site : NONE);
+    const struct site *site = thread ? rank_site(rank, thread->site) : NULL;
+    site_list frames = site ? callers_now(rank, site).frames : (site_list){0};
+    int64_t user = frames.count ? callers_find_user(rank, site, frames) : NONE;
+    return user == NONE ? words : text("%s, under %s", words, words_frame(frames.items[user]));
 }
 
 const char *words_current_call(const struct rank *rank)
@@ -38,25 +49,26 @@ const char *words_current_call(const struct rank *rank)
     return words_call(rank_site(rank, thread ? thread->site : NONE));
 }
 
-const char *words_stack(const struct rank *rank)
+/* The frame below the user's is the wrapper's entry point, which is worth naming. */
+const char *words_frames(site_list frames, int64_t user)
 {
-    const struct thread *thread = rank_main_thread(rank);
-    const char *words = "";
-    int shown = 0;
-    vector_for_each (frame, rank->frames) {
-        const struct site *site = rank_site(rank, frame->site);
-        if (!thread || frame->thread != thread->id || !site || (!shown && site_is_in_libc(site)))
-            continue;
-        if (shown == FRAMES_SHOWN)
+    size_t first = user > 1 ? (size_t)user - 1 : 0;
+    const char *words = first ? "..." : "";
+    for (size_t index = first; index < frames.count; index++) {
+        if (index == first + FRAMES_SHOWN)
             return text("%s < ...", words);
-        const char *place = words_place(site);
-        if (site->function && place != site->function)
-            place = text("%s (%s)", site->function, place);
-        words = text("%s%s%s", words, shown++ ? " < " : "", place);
-        if (site->function && strcmp(site->function, "main") == 0)
-            break;
+        words = text("%s%s%s", words, *words ? " < " : "", words_frame(frames.items[index]));
     }
     return words;
+}
+
+const char *words_stack(const struct rank *rank)
+{
+    site_list frames = stack_of_thread(rank, rank_main_thread(rank));
+    int64_t user = frames.count ? callers_find_user(rank, frames.items[0], frames) : NONE;
+    if (user < FRAMES_SHOWN)
+        return words_frames(frames, NONE);
+    return text("%s < %s", words_frame(frames.items[0]), words_frames(frames, user));
 }
 
 const char *words_peer(int64_t peer)

@@ -40,13 +40,29 @@ static json_t *number_or_null(int64_t number)
     return number == NONE ? json_null() : json_integer(number);
 }
 
-static json_t *object_of_citation(const struct citation *citation)
+static json_t *object_of_frame(const struct site *site)
 {
-    const struct site *site = citation->site;
-    return json_pack("{sI ss? ss? ss? so ss? so}", "rank", (json_int_t)citation->rank, "call",
-                     site->call, "function", site->function, "file", site->file, "line",
+    return json_pack("{ss? ss? so ss? so}", "function", site->function, "file", site->file, "line",
                      number_or_null(site->line), "module", site->module, "offset",
                      number_or_null(site->offset));
+}
+
+static json_t *object_of_citation(const struct citation *citation)
+{
+    static const char *const origins[] = {[STACK_CURRENT] = "current-call",
+                                          [STACK_INCIDENT] = "faulty-call",
+                                          [STACK_FIRST_CALL] = "first-call"};
+    json_t *object =
+        json_pack("{sI ss?}", "rank", (json_int_t)citation->rank, "call", citation->site->call);
+    json_object_update(object, object_of_frame(citation->site));
+    json_t *callers = json_array();
+    vector_for_each (frame, citation->callers.frames)
+        json_array_append_new(callers, object_of_frame(*frame));
+    json_object_update(
+        object,
+        json_pack("{so ss?}", "callers", callers, "callers_of",
+                  citation->callers.frames.count ? origins[citation->callers.origin] : NULL));
+    return object;
 }
 
 static json_t *object_of_finding(const struct finding *finding)
@@ -90,7 +106,10 @@ static void print(const json_t *whole)
 
 void json_print_diagnosis(const struct job *job, const struct diagnosis *diagnosis)
 {
-    json_t *whole = object_of_job(job), *findings = add_array(whole, "findings");
+    json_t *whole = object_of_job(job);
+    json_object_update(whole, json_pack("{ss ss}", "verdict", verdict_name(diagnosis->verdict),
+                                        "verdict_evidence", diagnosis->verdict_evidence));
+    json_t *findings = add_array(whole, "findings");
     vector_for_each (finding, diagnosis->findings)
         json_array_append_new(findings, object_of_finding(*finding));
     print(whole);

@@ -9,6 +9,7 @@
 
 /* These keep the whole to one screen. The first finding is shown in full whatever its length. */
 enum { LINES_OF_DETAIL = 20, SUMMARIES_SHOWN = 4, SITES_SHOWN = 4, PROBLEMS_SHOWN = 5 };
+enum { SITES_WITH_CALLERS = 2 }; /* with more, only those in wrappers get that line */
 
 int report_width(void)
 {
@@ -44,22 +45,41 @@ const char *report_verdict(const struct job *job, const struct diagnosis *diagno
                : "No fault found.";
 }
 
+/* A death or a straggler has its stack among the evidence. */
+static bool callers_are_worth_a_line(const struct finding *finding, const struct citation *citation)
+{
+    if (finding->kind == FINDING_RANK_DIED || finding->kind == FINDING_STRAGGLER)
+        return false;
+    return citation->user != NONE ||
+           (citation->callers.frames.count && citation->callers.origin != STACK_FIRST_CALL &&
+            finding->sites.count <= SITES_WITH_CALLERS);
+}
+
+static void add_site(text_list *lines, const struct finding *finding,
+                     const struct citation *citation, int width)
+{
+    const struct site *site = citation->site;
+    const char *place = words_place(site);
+    text_wrap(lines, "  at ",
+              text("%s: %s%s (rank %" PRId64 ")", place, site->call ? site->call : "outside MPI",
+                   site->function && place != site->function ? text(" in %s", site->function) : "",
+                   citation->rank),
+              width);
+    if (callers_are_worth_a_line(finding, citation))
+        text_wrap(lines, "     ",
+                  text("%s from %s",
+                       citation->callers.origin == STACK_FIRST_CALL ? "first called" : "called",
+                       words_frames(citation->callers.frames, citation->user)),
+                  width);
+}
+
 static text_list details_of(const struct finding *finding, int width)
 {
     text_list lines = {0};
     size_t shown = 0;
-    vector_for_each (citation, finding->sites) {
-        const struct site *site = citation->site;
-        const char *place = words_place(site);
+    vector_for_each (citation, finding->sites)
         if (shown++ < SITES_SHOWN)
-            text_wrap(
-                &lines, "  at ",
-                text("%s: %s%s (rank %" PRId64 ")", place, site->call ? site->call : "outside MPI",
-                     site->function && place != site->function ? text(" in %s", site->function)
-                                                               : "",
-                     citation->rank),
-                width);
-    }
+            add_site(&lines, finding, citation, width);
     if (shown > SITES_SHOWN)
         text_wrap(&lines, "  at ", text_count((int64_t)shown - SITES_SHOWN, "more place"), width);
     vector_for_each (sentence, finding->evidence)
@@ -112,6 +132,10 @@ void report_print(const struct job *job, const struct diagnosis *diagnosis)
 {
     int width = report_width();
     text_list lines = report_opening(job, width);
+    if (job->state == JOB_RUNNING && !diagnosis_has_error(diagnosis))
+        text_wrap(&lines, "Verdict: ",
+                  text("%s. %s", verdict_name(diagnosis->verdict), diagnosis->verdict_evidence),
+                  width);
     if (diagnosis->findings.count == 0) {
         *vector_add(lines) = "";
         text_wrap(&lines, "", report_verdict(job, diagnosis), width);

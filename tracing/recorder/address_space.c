@@ -5,13 +5,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
 
+enum { IDENTITY_SIZE = 64 };
+
 /* The modules of all ranks, by the device and inode that /proc/PID/maps gives. */
 static struct known_module {
-    char identity[64];
+    char identity[IDENTITY_SIZE];
     struct module *module;
     struct known_module *next;
 } * modules;
@@ -106,13 +110,44 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return NULL;
 }
 
-const struct place *address_space_call(const struct address_space *space, uint64_t return_address)
+static const struct place *call_in(const struct mapping *mapping, uint64_t return_address)
 {
     static const struct place unknown = {.offset = -1};
     uint64_t address = return_address - 1; /* the return address may be the next line's */
-    const struct mapping *mapping = address_space_find(space, address);
     const struct place *place =
-        mapping ? module_place(mapping->module, address - mapping->start + mapping->file_offset)
-                : NULL;
+        mapping && mapping->module
+            ? module_place(mapping->module, address - mapping->start + mapping->file_offset)
+            : NULL;
     return place ? place : &unknown;
+}
+
+const struct place *address_space_call(const struct address_space *space, uint64_t return_address)
+{
+    return call_in(address_space_find(space, return_address - 1), return_address);
+}
+
+/* One that has been unloaded is known only by its name. */
+static struct module *find_unloaded(const char *path)
+{
+    struct stat status;
+    char identity[IDENTITY_SIZE], name[BOARD_TEXT_SIZE];
+    if (stat(path, &status) < 0)
+        return NULL;
+    snprintf(identity, sizeof identity, " %02x:%02x %ju", major(status.st_dev),
+             minor(status.st_dev), (uintmax_t)status.st_ino);
+    snprintf(name, sizeof name, "%s", path);
+    return find_module(0, identity, name);
+}
+
+const struct place *address_space_call_in(const struct address_space *space,
+                                          const struct board_module *library,
+                                          uint64_t return_address)
+{
+    const struct mapping *now = address_space_find(space, return_address - 1);
+    if (!library || !library->path[0])
+        return call_in(now, return_address);
+    struct mapping then = {library->start, library->end, library->file_offset, NULL};
+    bool is_there = now && strcmp(module_path(now->module), library->path) == 0;
+    then.module = is_there ? now->module : find_unloaded(library->path);
+    return call_in(&then, return_address);
 }

@@ -5,6 +5,7 @@
 #ifndef RECORDER_ADDRESS_SPACE_H
 #define RECORDER_ADDRESS_SPACE_H
 
+#include "tracing/board.h"
 #include "tracing/recorder/module.h"
 #include "tracing/recorder/process.h"
 
@@ -26,5 +27,9 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 
 /* The place of the call that returns to this address. Never NULL. */
 const struct place *address_space_call(const struct address_space *space, uint64_t return_address);
+/* The same, given the library that was there at the time, if that is known. */
+const struct place *address_space_call_in(const struct address_space *space,
+                                          const struct board_module *library,
+                                          uint64_t return_address);
 
 #endif

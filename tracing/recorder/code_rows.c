@@ -1,7 +1,20 @@
 #include "tracing/recorder/code_rows.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Frames get ids beyond those of the board's sites. Stacks share those that they have in common. */
+struct writer {
+    struct database *database;
+    int64_t next_id;
+    void *written; /* a tree of struct written_frame */
+};
+
+struct written_frame {
+    const struct place *place;
+    int64_t id;
+};
 
 static void add_site(struct database *database, int64_t id, const char *call,
                      const struct place *place)
@@ -9,6 +22,29 @@ static void add_site(struct database *database, int64_t id, const char *call,
     INSERT(database, "site", integer(id), text(call), text(place->function), text(place->file),
            unless_zero(place->line), text(place->module), unless_empty(place->build_id),
            unless_negative(place->offset));
+}
+
+static int compare_frames(const void *a, const void *b)
+{
+    uintptr_t left = (uintptr_t)((const struct written_frame *)a)->place;
+    uintptr_t right = (uintptr_t)((const struct written_frame *)b)->place;
+    return (left > right) - (left < right);
+}
+
+static int64_t id_of_frame(struct writer *writer, const struct place *place)
+{
+    struct written_frame key = {place, writer->next_id};
+    struct written_frame **found = tfind(&key, &writer->written, compare_frames);
+    if (found)
+        return (*found)->id;
+    struct written_frame *added = malloc(sizeof *added);
+    if (added) {
+        *added = key;
+        if (!tsearch(added, &writer->written, compare_frames))
+            free(added);
+    }
+    add_site(writer->database, key.id, NULL, place);
+    return writer->next_id++;
 }
 
 /* The rank may have loaded a library, or one in the place of another. */
@@ -19,56 +55,143 @@ static bool may_have_new_code(const struct rank *rank, const struct view *view)
         for (uint32_t depth = 0; depth < thread.frame_count; depth++)
             if (!address_space_find(&rank->space, thread.frames[depth] - 1))
                 return true;
-    return view->copy->site_count > rank->site_count;
+    return view->copy->site_count > rank->sites.count || rank->sample.taken_at > rank->written_at;
 }
 
-static void resolve_new_sites(struct rank *rank, const struct board *copy)
+/* What lies outside `main` is only the program's start. */
+static bool is_main(const struct place *place)
 {
-    uint32_t count = copy->site_count;
-    if (count <= rank->site_count)
-        return;
-    const struct place **places = reallocarray(rank->site_places, count, sizeof *places);
-    if (!places)
-        return;
-    for (uint32_t id = rank->site_count; id < count; id++)
-        places[id] = address_space_call(&rank->space, copy->sites[id].address);
-    rank->site_places = places;
-    rank->site_count = count;
+    return place->function && strcmp(place->function, "main") == 0;
 }
 
-/* Each frame gets a site of its own. What lies outside `main` is only the program's start. */
-static void add_stack(struct database *database, const struct rank *rank, const struct view *view,
-                      const struct thread *thread, int64_t *next_id)
+/* Adds a place and those into which it was inlined. Returns false once the stack is complete. */
+static bool extend(struct known_stack *stack, const struct place *place)
+{
+    for (; place && stack->count < ARRAY_LENGTH(stack->places); place = place->caller) {
+        stack->places[stack->count++] = place;
+        if (is_main(place))
+            return false;
+    }
+    return !place;
+}
+
+/* A full table of modules may lack the one that was there. */
+static const struct place *place_then(const struct rank *rank, const struct board *copy,
+                                      const struct board_callers *callers, uint64_t address)
+{
+    uint32_t count = callers->module_count <= copy->module_count ? callers->module_count : 0;
+    const struct board_module *module =
+        count < BOARD_MODULES ? board_module_at(copy, count, address - 1) : NULL;
+    return address_space_call_in(&rank->space, module, address);
+}
+
+static void resolve(const struct rank *rank, const struct board *copy, site_id site,
+                    const struct board_callers *callers, struct known_stack *stack)
+{
+    const struct place *place = place_then(rank, copy, callers, copy->sites[site].address);
+    stack->count = 0;
+    stack->jump = module_jump(place, copy->sites[site].call);
+    bool goes_on = extend(stack, stack->jump) && extend(stack, place);
+    for (uint32_t depth = 0; goes_on && depth < min64(callers->count, BOARD_CALLERS); depth++)
+        goes_on = extend(stack, place_then(rank, copy, callers, callers->frames[depth]));
+}
+
+static bool make_room(struct known_stacks *known, uint32_t count)
+{
+    if (count <= known->count)
+        return false;
+    struct known_stack *stacks = reallocarray(known->stacks, count, sizeof *stacks);
+    if (stacks)
+        known->stacks = stacks;
+    return stacks != NULL;
+}
+
+static void resolve_new_stacks(struct rank *rank, const struct board *copy)
+{
+    struct known_stacks *known = &rank->sites;
+    if (make_room(known, copy->site_count))
+        for (; known->count < copy->site_count; known->count++)
+            resolve(rank, copy, (site_id)known->count, &copy->site_callers[known->count],
+                    &known->stacks[known->count]);
+
+    known = &rank->incidents;
+    if (!make_room(known, copy->incident_count))
+        return;
+    for (; known->count < copy->incident_count; known->count++) {
+        const struct board_incident *incident = &copy->incidents[known->count];
+        known->stacks[known->count].count = 0;
+        if (incident->callers.count && incident->site < copy->site_count)
+            resolve(rank, copy, incident->site, &incident->callers, &known->stacks[known->count]);
+    }
+}
+
+/* `incident` is 0 for the site's first call. */
+static void add_callers(struct writer *writer, int64_t site, int64_t incident,
+                        const struct known_stack *stack)
+{
+    int64_t ids[ARRAY_LENGTH(stack->places)];
+    for (uint32_t depth = 1; depth < stack->count; depth++)
+        ids[depth] = id_of_frame(writer, stack->places[depth]);
+    for (uint32_t depth = 1; depth < stack->count; depth++)
+        INSERT(writer->database, "caller", integer(site), unless_zero(incident), integer(depth),
+               integer(ids[depth]));
+}
+
+/* Returns false once the stack is complete. */
+static bool add_frames(struct writer *writer, const struct thread *thread, int64_t *depth,
+                       const struct place *place)
+{
+    for (; place; place = place->caller) {
+        INSERT(writer->database, "frame", integer(thread->id), integer((*depth)++),
+               integer(id_of_frame(writer, place)));
+        if (is_main(place))
+            return false;
+    }
+    return true;
+}
+
+static void add_stack(struct writer *writer, const struct rank *rank, const struct view *view,
+                      const struct thread *thread)
 {
     const struct mapping *library = address_space_find(&rank->space, view->copy->library_address);
-    int64_t first_id = *next_id;
-    bool reached_main = false;
-    for (uint32_t index = 0; index < thread->frame_count && !reached_main; index++) {
+    int64_t depth = 0;
+    for (uint32_t index = 0; index < thread->frame_count; index++) {
         uint64_t address = thread->frames[index];
         const struct mapping *mapping = address_space_find(&rank->space, address - 1);
         if (mapping && library && mapping->module == library->module)
             continue;
-        for (const struct place *place = address_space_call(&rank->space, address); place;
-             place = place->caller) {
-            add_site(database, (*next_id)++, NULL, place);
-            reached_main = place->function && strcmp(place->function, "main") == 0;
-        }
+        if (thread->site < min64(rank->sites.count, view->copy->site_count) &&
+            address == view->copy->sites[thread->site].address)
+            add_frames(writer, thread, &depth, rank->sites.stacks[thread->site].jump);
+        if (!add_frames(writer, thread, &depth, address_space_call(&rank->space, address)))
+            return;
     }
-    for (int64_t id = first_id; id < *next_id; id++)
-        INSERT(database, "frame", integer(thread->id), integer(id - first_id), integer(id));
 }
 
 void code_rows_add(struct database *database, struct rank *rank, const struct view *view)
 {
+    const struct board *copy = view->copy;
     if (may_have_new_code(rank, view))
         address_space_refresh(&rank->space, &rank->process);
-    resolve_new_sites(rank, view->copy);
-    for (uint32_t id = 1; id < min64(rank->site_count, view->copy->site_count); id++)
-        add_site(database, id, view->copy->sites[id].call, rank->site_places[id]);
+    resolve_new_stacks(rank, copy);
 
-    int64_t next_id = BOARD_SITES;
+    struct writer writer = {database, BOARD_SITES, NULL};
+    int64_t site_count = min64(rank->sites.count, copy->site_count);
+    for (uint32_t id = 1; id < site_count; id++)
+        add_site(database, id, copy->sites[id].call, rank->sites.stacks[id].places[0]);
+    for (uint32_t id = 1; id < site_count; id++)
+        add_callers(&writer, id, 0, &rank->sites.stacks[id]);
+    for (uint32_t index = 0; index < min64(rank->incidents.count, copy->incident_count); index++)
+        add_callers(&writer, copy->incidents[index].site, index + 1,
+                    &rank->incidents.stacks[index]);
+
     struct thread thread;
-    for (size_t cursor = 0; view_next_thread(view, &rank->process, &cursor, &thread);)
-        if (thread.frame_count)
-            add_stack(database, rank, view, &thread, &next_id);
+    for (size_t cursor = 0; view_next_thread(view, &rank->process, &cursor, &thread);) {
+        if (!thread.frame_count && sample_is_of(&rank->sample, &thread)) {
+            thread.frames = rank->sample.frames;
+            thread.frame_count = rank->sample.frame_count;
+        }
+        add_stack(&writer, rank, view, &thread);
+    }
+    tdestroy(writer.written, free);
 }

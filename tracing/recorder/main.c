@@ -144,6 +144,8 @@ int main(int argc, char **argv)
         say("the MPI library starts this program when MV2_TRACE is set; it is not a command");
         return 2;
     }
+    /* This is the only way to keep libdw's search for debug files from asking a server. */
+    unsetenv("DEBUGINFOD_URLS");
     server.parent_folder = argv[1];
     server.job = argv[2];
     server.local_size = (int)strtol(argv[3], NULL, 10);

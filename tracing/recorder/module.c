@@ -1,5 +1,6 @@
 #include "tracing/recorder/module.h"
 
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <search.h>
@@ -7,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "tracing/recorder/tail_call.h"
 
 enum { DEEPEST_INLINING = 32, LONGEST_BUILD_ID = 64 };
 
@@ -21,6 +24,8 @@ struct module {
 struct known_place {
     uint64_t file_offset;
     struct place place;
+    char *call; /* for which `jump` was sought, or NULL */
+    const struct place *jump;
 };
 
 struct module *module_new(const char *path, int file)
@@ -36,12 +41,25 @@ struct module *module_new(const char *path, int file)
     return NULL;
 }
 
+const char *module_path(const struct module *module)
+{
+    return module->path;
+}
+
+/* A host that runs C++ has its library, and others need not load it. */
+char *module_demangle(const char *name)
+{
+    static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+    void *library = demangle ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
+    if (library)
+        demangle = (__typeof__(demangle))dlsym(library, "__cxa_demangle");
+    return demangle ? demangle(name, NULL, NULL, NULL) : NULL;
+}
+
 /* Each module has a session to itself, in which it lies at the addresses it was linked for. */
 static void load(struct module *module)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    /* This is the only way to keep that search from asking a server. */
-    unsetenv("DEBUGINFOD_URLS");
     Dwfl *session = dwfl_begin(&callbacks);
     if (session) {
         module->loaded =
@@ -76,7 +94,10 @@ static const char *symbol_at(Dwfl_Module *module, Dwarf_Addr address)
     GElf_Off offset;
     GElf_Sym symbol;
     const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
-    return name && offset < symbol.st_size ? name : NULL;
+    if (!name || offset >= symbol.st_size)
+        return NULL;
+    const char *readable = strncmp(name, "_Z", 2) == 0 ? module_demangle(name) : NULL;
+    return readable ? readable : name;
 }
 
 /* Not every compiler writes the index of addresses, or lists every unit in it. */
@@ -183,7 +204,8 @@ static void describe(struct module *module, uint64_t file_offset, struct place *
 {
     if (module->file >= 0)
         load(module);
-    *place = (struct place){.module = module->path, .build_id = module->build_id, .offset = -1};
+    *place = (struct place){
+        .module = module->path, .build_id = module->build_id, .offset = -1, .owner = module};
     Dwarf_Addr bias;
     Elf *elf = module->loaded ? dwfl_module_getelf(module->loaded, &bias) : NULL;
     if (!elf || (place->offset = linked_address(elf, file_offset)) < 0)
@@ -219,4 +241,42 @@ const struct place *module_place(struct module *module, uint64_t file_offset)
     }
     describe(module, file_offset, &known->place);
     return &known->place;
+}
+
+static const struct place *find_jump(const struct place *place, const char *call)
+{
+    Dwarf_Addr elf_bias, bias;
+    Dwfl_Module *loaded = place->line > 0 ? place->owner->loaded : NULL;
+    Dwarf *dwarf = loaded ? dwfl_module_getdwarf(loaded, &bias) : NULL;
+    if (!dwarf || !dwfl_module_getelf(loaded, &elf_bias))
+        return NULL;
+    Dwarf_Die unit;
+    struct scopes scopes = {.address = (Dwarf_Addr)place->offset + elf_bias - bias};
+    if (find_unit(dwarf, scopes.address, &unit))
+        find_scopes(&unit, &scopes);
+    Dwarf_Addr jump =
+        scopes.count ? tail_call_find(dwarf, &scopes.functions[0], scopes.address, call) : 0;
+    struct place *found = jump ? malloc(sizeof *found) : NULL;
+    if (!found)
+        return NULL;
+    *found = (struct place){.module = place->module,
+                            .build_id = place->build_id,
+                            .offset = (int64_t)(jump + bias - elf_bias),
+                            .owner = place->owner};
+    add_source(dwarf, jump, found);
+    return found;
+}
+
+/* Every rank of the host asks the same, so the answer is kept. */
+const struct place *module_jump(const struct place *place, const char *call)
+{
+    if (!place->owner)
+        return NULL;
+    struct known_place *known = container_of(place, struct known_place, place);
+    if (!known->call || strcmp(known->call, call) != 0) {
+        free(known->call);
+        known->call = strdup(call);
+        known->jump = find_jump(place, call);
+    }
+    return known->jump;
 }

@@ -11,14 +11,21 @@ struct place {
     const char *module, *build_id;
     int64_t offset;             /* the address as the module was linked; negative if unknown */
     const struct place *caller; /* if `function` was inlined, where that was */
+    struct module *owner;
 };
-
-struct module;
 
 /* Takes over the open file, which is -1 if it could not be had. Returns NULL without memory. */
 struct module *module_new(const char *path, int file);
 
+const char *module_path(const struct module *module);
+
 /* The place of the instruction at this offset in the file. Returns NULL without memory. */
 const struct place *module_place(struct module *module, uint64_t file_offset);
+
+/* If the call at a place from module_place reached MPI's `call` by a jump, the jump; or NULL. */
+const struct place *module_jump(const struct place *place, const char *call);
+
+/* A C++ symbol or type as it is written, in memory of its own; or NULL. */
+char *module_demangle(const char *name);
 
 #endif

@@ -16,9 +16,12 @@
 enum {
     FIELD_STATE = 3,
     FIELD_FLAGS = 9,
+    FIELD_USER_TICKS = 14,
+    FIELD_KERNEL_TICKS = 15,
     FIELD_START = 22,
     FIELD_RESIDENT = 24,
-    FIELD_PENDING = 31
+    FIELD_PENDING = 31,
+    FIELD_WAIT_STATUS = 52
 };
 /* The kernel's PF_EXITING and PF_SIGNALED. */
 enum { FLAG_EXITING = 0x4, FLAG_KILLED = 0x400 };
@@ -29,7 +32,7 @@ enum sighting { LIVING, ENDING, ABSENT, UNKNOWN };
 struct status {
     struct task task;
     char state;
-    uint64_t fields[FIELD_PENDING + 1];
+    uint64_t fields[FIELD_WAIT_STATUS + 1];
 };
 
 static enum sighting missing(void)
@@ -45,7 +48,7 @@ static enum sighting parse_status(char *line, struct status *status)
     snprintf(status->task.name, sizeof status->task.name, "%.*s", (int)(next - name - 1), name + 1);
     status->state = next[2];
     next += 3;
-    for (int field = FIELD_STATE + 1; field <= FIELD_PENDING; field++)
+    for (int field = FIELD_STATE + 1; field <= FIELD_WAIT_STATUS; field++)
         status->fields[field] = strtoull(next, &next, 10);
 
     bool ending = status->state == 'Z' || status->state == 'X' ||
@@ -54,11 +57,15 @@ static enum sighting parse_status(char *line, struct status *status)
     return ending ? ENDING : LIVING;
 }
 
+/* Of the whole process, if `tid` is 0. */
 static enum sighting read_status(pid_t pid, pid_t tid, struct status *status)
 {
     *status = (struct status){.task.tid = tid};
     char path[64], line[2048];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
+    if (tid)
+        snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
+    else
+        snprintf(path, sizeof path, "/proc/%d/stat", pid);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return missing();
@@ -135,11 +142,27 @@ static enum sighting sight(struct process *seen)
     return after == ENDING && seen->tasks[0].tid == seen->pid ? UNKNOWN : LIVING;
 }
 
+/*
+ * The kernel shows 0 before the status is set, and to those who may not know it. Of a process that
+ * is stopped it shows the signal that stopped it.
+ */
+static int zombie_status(const struct process *process)
+{
+    struct status whole;
+    bool is_known = read_status(process->pid, 0, &whole) == ENDING &&
+                    whole.fields[FIELD_START] == process->start_time && whole.state != 'T' &&
+                    whole.state != 't' && whole.fields[FIELD_WAIT_STATUS];
+    return is_known ? (int)whole.fields[FIELD_WAIT_STATUS] : -1;
+}
+
 void process_set_dead(struct process *process)
 {
+    if (!process->alive)
+        return;
     process->alive = false;
     process->ended_at = clock_now();
     process->run_state = "gone";
+    fate_settle(&process->fate, zombie_status(process));
 }
 
 void process_refresh(struct process *process)
@@ -151,6 +174,7 @@ void process_refresh(struct process *process)
     seen.task_count = 0;
     seen.run_state = "sleeping";
     seen.seen_alive_at = clock_now();
+    seen.fate.kills_before = fate_count_kills(&seen.fate);
 
     enum sighting sighting = sight(&seen);
     if (sighting == LIVING) {
@@ -166,10 +190,39 @@ void process_refresh(struct process *process)
 void process_open(struct process *process, pid_t pid)
 {
     *process = (struct process){.pid = pid, .alive = true, .run_state = "running"};
+    fate_open(&process->fate, pid);
     process_refresh(process);
     char link[64];
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
     process->program = realpath(link, NULL);
+}
+
+int64_t process_read_number(const char *path, const char *label)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return -1;
+    int64_t number = -1;
+    for (char line[256]; number < 0 && fgets(line, sizeof line, file);)
+        if (strncmp(line, label, strlen(label)) == 0)
+            number = strtoll(line + strlen(label), NULL, 10);
+    fclose(file);
+    return number;
+}
+
+bool process_read_effort(const struct process *process, pid_t tid, struct effort *effort)
+{
+    struct status status;
+    char path[64];
+    if (read_status(process->pid, tid, &status) != LIVING)
+        return false;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/status", process->pid, tid);
+    *effort = (struct effort){.time = clock_now(),
+                              .state = status.state,
+                              .user_ticks = (int64_t)status.fields[FIELD_USER_TICKS],
+                              .kernel_ticks = (int64_t)status.fields[FIELD_KERNEL_TICKS],
+                              .sleeps = process_read_number(path, "voluntary_ctxt_switches:")};
+    return true;
 }
 
 bool process_table_is_ours(void)

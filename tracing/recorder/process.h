@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "libmpi/base/compiler.h"
+#include "tracing/recorder/fate.h"
 
 struct task {
     pid_t tid;
@@ -22,6 +22,15 @@ struct process {
     int64_t resident_bytes;
     struct task *tasks;
     size_t task_count;
+    struct fate fate;
+};
+
+/* What a thread has used so far. */
+struct effort {
+    int64_t time;
+    char state; /* the kernel's letter */
+    int64_t user_ticks, kernel_ticks;
+    int64_t sleeps; /* negative if unknown */
 };
 
 /* Whether /proc numbers processes as this process does. */
@@ -30,5 +39,9 @@ bool process_table_is_ours(void);
 void process_open(struct process *process, pid_t pid);
 void process_refresh(struct process *process);
 void process_set_dead(struct process *process);
+bool process_read_effort(const struct process *process, pid_t tid, struct effort *effort);
+
+/* The number after `label`, which begins a line of one of the kernel's files; or -1. */
+int64_t process_read_number(const char *path, const char *label);
 
 #endif

@@ -22,7 +22,11 @@ struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_
     size_t settings_size = hello_size - offsetof(struct hello, settings);
     struct rank *rank = malloc(sizeof *rank);
     char *copy = calloc(settings_size + 1, 1);
-    if (!rank || !copy) {
+    if (!node->by_number) {
+        node->world_size = mapped->world_size;
+        node->by_number = calloc((size_t)node->world_size, sizeof *node->by_number);
+    }
+    if (!rank || !copy || !node->by_number) {
         free(rank);
         free(copy);
         return NULL;
@@ -34,6 +38,9 @@ struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_
                           .settings = memcpy(copy, hello->settings, settings_size),
                           .settings_size = settings_size};
     node->ranks = rank;
+    node->rank_count++;
+    if (mapped->rank < node->world_size)
+        node->by_number[mapped->rank] = rank;
     process_open(&rank->process, pid);
     address_space_refresh(&rank->space, &rank->process);
     return rank;
@@ -100,15 +107,20 @@ static void digest_threads(const struct rank *rank, struct digest *digest)
         digest->state = hash_word(digest->state, members);
 }
 
+/* A sample like the one before is not worth a new log. */
+static uint64_t hash_sample(const struct sample *sample)
+{
+    return hash_bytes((uintptr_t)sample->manner, sample->frames,
+                      sample->frame_count * sizeof sample->frames[0]);
+}
+
 static struct digest digest_of(const struct rank *rank)
 {
     const struct board *copy = view.copy;
     const uint64_t facts[] = {
-        rank->process.alive,
-        rank->confirmed,
-        copy->incident_count,
-        history_total(&rank->history),
-        view.has_snapshot ? copy->snapshot.serial : 0,
+        rank->process.alive,           rank->confirmed,
+        hash_sample(&rank->sample),    copy->incident_count,
+        history_total(&rank->history), view.has_snapshot ? copy->snapshot.serial : 0,
     };
     struct digest digest = {.ledger = rank->ledger_digest, .detail = copy->incidents_omitted};
     digest.state = hash_bytes(0, facts, sizeof facts);
@@ -182,6 +194,7 @@ static const char *update(struct rank *rank, bool urgent)
         uint64_t expected = rank->activity;
         follow_ledger(rank);
         usage_follow(&rank->usage, &view, &rank->process);
+        sample_update(rank, &view);
         digest = digest_of(rank);
         due = urgent || rank->activity != expected || differs(rank, &digest) ||
               detail_is_due(rank, &digest);

@@ -7,14 +7,29 @@
 #include "tracing/protocol.h"
 #include "tracing/recorder/address_space.h"
 #include "tracing/recorder/history.h"
+#include "tracing/recorder/sample.h"
 #include "tracing/recorder/usage.h"
-#include "tracing/recorder/view.h"
 
 struct node {
     struct folder folder;
     struct utsname host;
     int number;
     struct rank *ranks; /* a list */
+    int rank_count, world_size;
+    struct rank **by_number;   /* NULL for those of other hosts */
+    int64_t anyone_awaited_at; /* when a rank was last seen in a wait that any of these may end */
+};
+
+/* A site's place and then its callers'. They are kept, as a module may be unloaded. */
+struct known_stack {
+    const struct place *jump; /* with which it begins, if the site is a tail call */
+    uint32_t count;
+    const struct place *places[2 * BOARD_CALLERS];
+};
+
+struct known_stacks {
+    struct known_stack *stacks;
+    uint32_t count;
 };
 
 /* What one look at a rank found, in three parts that matter differently. */
@@ -35,8 +50,9 @@ struct rank {
     int64_t max_size;
     char *settings; /* as in struct hello */
     size_t settings_size;
-    const struct place **site_places; /* kept, as a module may be unloaded */
-    uint32_t site_count;
+    struct known_stacks sites, incidents;
+    struct sample sample;
+    int64_t awaited_at; /* when another was last seen to wait for it */
 
     /* The latest look. */
     uint64_t activity, ledger_digest;

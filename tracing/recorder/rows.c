@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "config.h"
 #include "libmpi/base/clock.h"
@@ -130,15 +131,31 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
            WORD(phases, copy->phase), unless_empty(copy->stage), integer(process->alive),
            integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
            unless_zero(copy->fatal_signal), unless_zero(copy->fatal_thread),
-           unless_zero(process->resident_bytes), integer(clock_read(CLOCK_REALTIME) - clock_now()),
-           integer(copy->started_at), unless_zero(copy->fence_entered_at),
-           unless_zero(copy->fence_left_at), unless_zero(process->ended_at),
-           integer(rank->generation + 1), integer(view->observed_at),
-           integer(rank->unchanged_since), integer(rank->confirmed), unless_zero(copy->drained_at),
-           integer_if(view->has_snapshot, copy->snapshot.taken_at), integer(view->snapshot_current),
+           unless_zero(process->resident_bytes), unless_zero(copy->processors),
+           integer(clock_read(CLOCK_REALTIME) - clock_now()), integer(copy->started_at),
+           unless_zero(copy->fence_entered_at), unless_zero(copy->fence_left_at),
+           unless_zero(process->ended_at), integer(rank->generation + 1),
+           integer(view->observed_at), integer(rank->unchanged_since), integer(rank->confirmed),
+           unless_zero(copy->drained_at), integer_if(view->has_snapshot, copy->snapshot.taken_at),
+           integer(view->snapshot_current),
            integer(view->has_snapshot ? copy->snapshot.omitted : 0),
            natural(copy->incidents_omitted), integer(copy->link_count < BOARD_LINKS),
            natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)));
+}
+
+static void add_ending(struct database *database, const struct rank *rank, const struct board *copy)
+{
+    const struct fate *fate = &rank->process.fate;
+    int status = fate->wait_status;
+    bool exited = status >= 0 && WIFEXITED(status), killed = status >= 0 && WIFSIGNALED(status);
+    char *exception = copy->exception[0] ? module_demangle(copy->exception) : NULL;
+    INSERT(
+        database, "ending", unless_zero(copy->exit_thread),
+        integer_if(exited || copy->exit_thread, exited ? WEXITSTATUS(status) : copy->exit_status),
+        unless_zero(copy->exit_signal), integer_if(killed, WTERMSIG(status)),
+        unless_empty(exception ? exception : copy->exception), unless_negative(fate->oom_kills),
+        integer(fate->cgroup_counter != NULL));
+    free(exception);
 }
 
 static void add_settings(struct database *database, const struct rank *rank)
@@ -165,7 +182,8 @@ static void add_threads(struct database *database, const struct rank *rank, cons
                WORD(thread_states, thread.state), unless_zero(thread.site),
                natural(thread.slot ? thread.slot->calls : 0),
                stalled ? WORD(wait_modes, stalled->wait_mode) : text(NULL),
-               unless_zero(stalled ? stalled->stalled_since : 0));
+               unless_zero(stalled ? stalled->stalled_since : 0),
+               text(sample_is_of(&rank->sample, &thread) ? rank->sample.manner : NULL));
     }
 }
 
@@ -317,6 +335,7 @@ static void add_incidents(struct database *database, const struct board *copy)
 
 void rows_add_state(struct database *database, const struct rank *rank, struct view *view)
 {
+    add_ending(database, rank, view->copy);
     add_settings(database, rank);
     add_threads(database, rank, view);
     if (view->has_snapshot)

@@ -57,6 +57,7 @@ static void copy_identity(struct board *copy, const struct board *live)
     copy->phase = phase;
     copy->fatal_frame_count = (uint32_t)min64(copy->fatal_frame_count, BOARD_FRAMES);
     END_TEXT(copy->stage);
+    END_TEXT(copy->exception);
 }
 
 static void copy_threads(struct board *copy, const struct board *live)
@@ -175,8 +176,14 @@ static void copy_sites(struct board *copy, const struct board *live)
     copy->outside_peers = live->outside_peers; /* again, now that all that names them is copied */
     for (uint32_t index = 0; index < count; index++) {
         copy->sites[index] = live->sites[index];
+        copy->site_callers[index] = live->site_callers[index];
         END_TEXT(copy->sites[index].call);
         copy->handles[index] = live->handles[index];
+    }
+    copy->module_count = count_within(&live->module_count, BOARD_MODULES);
+    for (uint32_t index = 0; index < copy->module_count; index++) {
+        copy->modules[index] = live->modules[index];
+        END_TEXT(copy->modules[index].path);
     }
 }
 
@@ -309,7 +316,9 @@ bool view_next_thread(const struct view *view, const struct process *process, si
 {
     if (!next_thread(view, process, cursor, thread))
         return false;
-    if (thread->tid == view->copy->fatal_thread) {
+    /* One that exits on request keeps the stack of the wait that it was in. */
+    bool exits = thread->tid == view->copy->exit_thread && !view->copy->exit_signal;
+    if (view->copy->fatal_thread ? thread->tid == view->copy->fatal_thread : exits) {
         thread->frames = view->copy->fatal_frames;
         thread->frame_count = view->copy->fatal_frame_count;
     }

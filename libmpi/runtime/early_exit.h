@@ -1,0 +1,11 @@
+/* Logging a rank that calls exit, or returns from main, while MPI is still in use. */
+#ifndef RUNTIME_EARLY_EXIT_H
+#define RUNTIME_EARLY_EXIT_H
+
+/* Does nothing unless the rank is traced. */
+void early_exit_watch(void);
+
+/* Call when the application's exit handlers and destructors have had their chance to finalize. */
+void early_exit_conclude(void);
+
+#endif

@@ -1,0 +1,154 @@
+#include "mvdiag/model/stack.h"
+
+#include <string.h>
+
+static bool is_in(const struct site *site, const char *library)
+{
+    return site->module && strncmp(basename(site->module), library, strlen(library)) == 0;
+}
+
+static bool is_in_cxx_runtime(const struct site *site)
+{
+    return is_in(site, "libstdc++.so") || is_in(site, "libc++.so") || is_in(site, "libc++abi.so");
+}
+
+/* Where a crash is noticed, in abort or memcpy, is not where its cause lies. */
+static bool is_in_runtime(const struct site *site)
+{
+    return !site->module || is_in(site, "libc.so") || is_in(site, "libm.so") ||
+           is_in(site, "ld-linux") || is_in(site, "libgcc_s.so") || is_in(site, "libgfortran.so") ||
+           is_in_cxx_runtime(site);
+}
+
+/* The program's entry point calls the C library, which calls main. */
+static site_list without_start(site_list frames)
+{
+    const struct site *last = frames.count > 1 ? frames.items[frames.count - 1] : NULL;
+    if (last && is_in(frames.items[frames.count - 2], "libc.so") &&
+        (!last->function || strcmp(last->function, "_start") == 0))
+        frames.count--;
+    while (frames.count && is_in_runtime(frames.items[frames.count - 1]))
+        frames.count--;
+    return frames;
+}
+
+static site_list all_frames(const struct rank *rank, const struct thread *thread)
+{
+    site_list frames = {0};
+    vector_for_each (frame, rank->frames) {
+        const struct site *site = rank_site(rank, frame->site);
+        if (thread && frame->thread == thread->id && site)
+            *vector_add(frames) = site;
+    }
+    return frames;
+}
+
+static site_list after(site_list frames, size_t skipped)
+{
+    site_list rest = {0};
+    for (size_t index = skipped; index < frames.count; index++)
+        *vector_add(rest) = frames.items[index];
+    return rest;
+}
+
+static size_t depth_of_runtime(site_list frames)
+{
+    size_t depth = 0;
+    while (depth < frames.count && is_in_runtime(frames.items[depth]))
+        depth++;
+    return depth;
+}
+
+site_list stack_of_thread(const struct rank *rank, const struct thread *thread)
+{
+    site_list frames = without_start(all_frames(rank, thread));
+    return after(frames, depth_of_runtime(frames));
+}
+
+const struct site *stack_runtime_entry(const struct rank *rank, const struct thread *thread)
+{
+    site_list frames = all_frames(rank, thread);
+    size_t depth = depth_of_runtime(frames);
+    return depth ? frames.items[depth - 1] : NULL;
+}
+
+bool stack_shows_terminate(const struct rank *rank, const struct thread *thread)
+{
+    site_list frames = all_frames(rank, thread);
+    vector_for_each (frame, frames)
+        if ((*frame)->function && strncmp((*frame)->function, "std::terminate", 14) == 0)
+            return true;
+    frames.count = depth_of_runtime(frames);
+    vector_for_each (frame, frames)
+        if (is_in_cxx_runtime(*frame))
+            return true;
+    return false;
+}
+
+static bool same_module(const struct site *site, const char *module)
+{
+    return site->module && module && strcmp(site->module, module) == 0;
+}
+
+struct callers callers_now(const struct rank *rank, const struct site *site)
+{
+    vector_for_each (thread, rank->threads) {
+        bool is_in_call = thread->site == site->id &&
+                          (thread->state != THREAD_OUTSIDE || rank->phase == PHASE_FINALIZED);
+        site_list frames =
+            is_in_call || !site->call ? stack_of_thread(rank, thread) : (site_list){0};
+        for (size_t depth = 0; depth < frames.count; depth++)
+            if (frames.items[depth]->offset == site->offset &&
+                same_module(frames.items[depth], site->module))
+                return (struct callers){after(frames, depth + 1), STACK_CURRENT};
+    }
+    return (struct callers){0};
+}
+
+static int compare_caller(const void *key, const void *item)
+{
+    const struct caller *a = key, *b = item;
+    return a->site != b->site ? compare_numbers(a->site, b->site)
+                              : compare_numbers(a->incident, b->incident);
+}
+
+static site_list recorded_callers(const struct rank *rank, int64_t site, int64_t incident)
+{
+    struct caller key = {.site = site, .incident = incident};
+    const struct caller *row = vector_search(rank->callers, &key, compare_caller);
+    site_list frames = {0};
+    if (!row)
+        return frames;
+    while (row > rank->callers.items && compare_caller(&key, row - 1) == 0)
+        row--;
+    for (; row < rank->callers.items + rank->callers.count && compare_caller(&key, row) == 0; row++)
+        if (rank_site(rank, row->frame))
+            *vector_add(frames) = rank_site(rank, row->frame);
+    return without_start(frames);
+}
+
+struct callers callers_at_first(const struct rank *rank, const struct site *site)
+{
+    return (struct callers){recorded_callers(rank, site->id, NONE), STACK_FIRST_CALL};
+}
+
+struct callers callers_at_incident(const struct rank *rank, const struct incident *incident)
+{
+    return (struct callers){recorded_callers(rank, incident->site, incident->id), STACK_INCIDENT};
+}
+
+/* The user's code is taken to be what has lines, outside the wrapper; or else the program. */
+int64_t callers_find_user(const struct rank *rank, const struct site *site, site_list frames)
+{
+    bool is_in_program = same_module(site, rank->program);
+    if (is_in_program && site->line > 0)
+        return NONE;
+    vector_for_each (frame, frames)
+        if ((*frame)->line > 0 && !is_in_runtime(*frame) &&
+            (is_in_program || !same_module(*frame, site->module)))
+            return frame - frames.items;
+    vector_for_each (frame, frames)
+        if (!is_in_program && same_module(*frame, rank->program))
+            return frame - frames.items;
+    return NONE;
+}

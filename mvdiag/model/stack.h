@@ -1,0 +1,36 @@
+/* Stacks, innermost frame first, without the frames of language runtimes at either end. */
+#ifndef MVDIAG_MODEL_STACK_H
+#define MVDIAG_MODEL_STACK_H
+
+#include "mvdiag/model/job.h"
+
+typedef VECTOR(const struct site *) site_list;
+
+/* One site may be reached in many ways, so it matters which of its calls a stack is of. */
+enum stack_origin {
+    STACK_CURRENT,    /* the call that the rank is in, or ended in */
+    STACK_INCIDENT,   /* the call in which an incident happened */
+    STACK_FIRST_CALL, /* the first ever made there, which may not be the one in question */
+};
+
+struct callers {
+    site_list frames;
+    enum stack_origin origin;
+};
+
+/* Empty if it is not known. `thread` may be NULL. */
+site_list stack_of_thread(const struct rank *rank, const struct thread *thread);
+/* The runtime's function that the application's innermost frame has called, or NULL. */
+const struct site *stack_runtime_entry(const struct rank *rank, const struct thread *thread);
+/* Whether the thread's stack shows C++'s runtime giving up, as on an exception nobody catches. */
+bool stack_shows_terminate(const struct rank *rank, const struct thread *thread);
+
+/* Each is empty if there is no such stack. */
+struct callers callers_now(const struct rank *rank, const struct site *site);
+struct callers callers_at_first(const struct rank *rank, const struct site *site);
+struct callers callers_at_incident(const struct rank *rank, const struct incident *incident);
+
+/* If the site is in a wrapper such as BLACS, the index of the user's own frame; else NONE. */
+int64_t callers_find_user(const struct rank *rank, const struct site *site, site_list frames);
+
+#endif

@@ -1,0 +1,95 @@
+#include "tracing/recorder/fate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libmpi/base/clock.h"
+#include "tracing/hash.h"
+#include "tracing/recorder/process.h"
+
+#define COUNT_LASTS (250 * MILLISECOND)
+
+/* The first version of the kernel's struct pidfd_info. Linux 6.15 gave it the status. */
+struct handle_info {
+    uint64_t mask, cgroup;
+    uint32_t identities[11];
+    int32_t wait_status;
+};
+#define GET_HANDLE_INFO _IOWR(0xFF, 11, struct handle_info)
+enum { INFO_HAS_STATUS = 1 << 3 };
+
+/* cgroups of both versions and /proc/vmstat give it alike. */
+static int64_t read_kills(const char *cgroup_counter)
+{
+    return process_read_number(cgroup_counter ? cgroup_counter : "/proc/vmstat", "oom_kill ");
+}
+
+/* A line of /proc/PID/cgroup reads "number:controllers:path"; version 2 names no controller. */
+static char *counter_in(char *line)
+{
+    char *controllers = strchr(line, ':'), *group = controllers ? strchr(++controllers, ':') : NULL;
+    if (!group)
+        return NULL;
+    *group++ = '\0';
+    group[strcspn(group, "\n")] = '\0';
+    char *path;
+    int length = -1;
+    if (strcmp(controllers, "memory") == 0)
+        length = asprintf(&path, "/sys/fs/cgroup/memory%s/memory.oom_control", group);
+    else if (!*controllers)
+        length = asprintf(&path, "/sys/fs/cgroup%s/memory.events", group);
+    if (length < 0)
+        return NULL;
+    if (read_kills(path) >= 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+void fate_open(struct fate *fate, pid_t pid)
+{
+    *fate = (struct fate){.handle = (int)syscall(SYS_pidfd_open, pid, 0),
+                          .kills_before = -1,
+                          .wait_status = -1,
+                          .oom_kills = -1};
+    char path[64], *line = NULL;
+    snprintf(path, sizeof path, "/proc/%d/cgroup", pid);
+    FILE *groups = fopen(path, "re");
+    if (!groups)
+        return;
+    for (size_t size = 0; !fate->cgroup_counter && getline(&line, &size, groups) > 0;)
+        fate->cgroup_counter = counter_in(line);
+    free(line);
+    fclose(groups);
+}
+
+/* A host's ranks mostly share one counter, which is then read once for many. */
+int64_t fate_count_kills(const struct fate *fate)
+{
+    static uint64_t latest_counter;
+    static int64_t count, read_at;
+    const char *path = fate->cgroup_counter;
+    uint64_t counter = path ? hash_bytes(0, path, strlen(path)) : 0;
+    if (counter != latest_counter || clock_now() - read_at > COUNT_LASTS) {
+        count = read_kills(path);
+        latest_counter = counter;
+        read_at = clock_now();
+    }
+    return count;
+}
+
+void fate_settle(struct fate *fate, int zombie_status)
+{
+    struct handle_info info = {.mask = INFO_HAS_STATUS};
+    bool told = ioctl(fate->handle, GET_HANDLE_INFO, &info) == 0 && info.mask & INFO_HAS_STATUS;
+    fate->wait_status = told ? info.wait_status : zombie_status;
+    if (fate->handle >= 0)
+        close(fate->handle);
+    fate->handle = -1;
+    if (fate->kills_before >= 0)
+        fate->oom_kills = read_kills(fate->cgroup_counter) - fate->kills_before;
+}

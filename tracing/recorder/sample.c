@@ -1,0 +1,102 @@
+#include "tracing/recorder/sample.h"
+
+#include "libmpi/base/clock.h"
+#include "tracing/recorder/rank.h"
+#include "tracing/recorder/unwind.h"
+
+#define FIRST_GAP SECOND /* each later one is four times as long */
+#define LAST_GAP (256 * SECOND)
+#define WAIT_LASTS (5 * SECOND) /* after it was seen: longer than the rest between rounds */
+#define SHORTEST_MEASUREMENT (250 * MILLISECOND)
+
+static void note_waits(struct node *node, const struct view *view, int world_size)
+{
+    const struct board_snapshot *snapshot = &view->copy->snapshot;
+    for (uint32_t index = 0; view->snapshot_current && index < snapshot->operation_count; index++) {
+        const struct board_operation *operation = &snapshot->operations[index];
+        int peer = operation->peer;
+        if (operation->thread == NO_THREAD || operation->kind == OPERATION_COLLECTIVE)
+            continue;
+        /* A rank of another host may be passing on a wait for any of ours. */
+        struct rank *awaited = peer >= 0 && peer < world_size ? node->by_number[peer] : NULL;
+        *(awaited ? &awaited->awaited_at : &node->anyone_awaited_at) = view->observed_at;
+    }
+}
+
+/* The first thread that uses MPI, if none is in it. */
+static const struct board_thread *absent_thread(const struct rank *rank, const struct view *view)
+{
+    const struct board_thread *found = NULL;
+    struct thread thread;
+    for (size_t cursor = 0; view_next_thread(view, &rank->process, &cursor, &thread);) {
+        if (thread.state != THREAD_OUTSIDE)
+            return NULL;
+        if (!found && thread.slot && thread.name)
+            found = thread.slot;
+    }
+    return found;
+}
+
+/* A stop can cut a system call short, so only a thread that keeps out of the kernel is stopped. */
+static bool only_computes(const struct effort *before, const struct effort *now)
+{
+    return now->sleeps >= 0 && now->sleeps == before->sleeps &&
+           now->user_ticks - before->user_ticks > 4 * (now->kernel_ticks - before->kernel_ticks);
+}
+
+/* Returns false if it is too early to say what the thread does. */
+static bool take(struct sample *sample, pid_t pid, const struct effort *now, bool may_stop)
+{
+    const struct effort *before = &sample->effort;
+    int64_t ticks = now->user_ticks + now->kernel_ticks - before->user_ticks - before->kernel_ticks;
+    if (now->state != 'R') {
+        sample->manner = now->state == 'T' || now->state == 't' ? "stopped" : "sleeping";
+        sample->frame_count = unwind_resting(pid, sample->tid, sample->frames);
+    } else if (may_stop && only_computes(before, now)) {
+        sample->manner = "computing";
+        sample->frame_count = unwind_running(pid, sample->tid, sample->frames);
+    } else if (ticks > 2) {
+        sample->manner = "computing";
+        sample->frame_count = 0;
+    } else {
+        return false;
+    }
+    sample->taken_at = now->time;
+    /* A miss is tried again sooner, but not for ever, since the system may forbid it. */
+    sample->gap = min64(sample->frame_count ? 4 * sample->gap : sample->gap * 5 / 4, LAST_GAP);
+    sample->due_at = now->time + sample->gap;
+    return true;
+}
+
+void sample_update(struct rank *rank, const struct view *view)
+{
+    struct sample *sample = &rank->sample;
+    struct node *node = rank->node;
+    int64_t now = view->observed_at;
+    if (!rank->process.alive)
+        return;
+    note_waits(node, view, node->world_size);
+
+    const struct board_thread *thread = absent_thread(rank, view);
+    if (!thread || thread->tid != sample->tid || thread->calls != sample->calls) {
+        *sample = (struct sample){.tid = thread ? thread->tid : 0,
+                                  .calls = thread ? thread->calls : 0,
+                                  .due_at = now + FIRST_GAP,
+                                  .gap = FIRST_GAP};
+        return;
+    }
+    bool is_awaited = now - max64(rank->awaited_at, node->anyone_awaited_at) < WAIT_LASTS;
+    /* Waits on other hosts cannot be seen from here, and for their sake it only reads. */
+    if (!is_awaited && node->rank_count == node->world_size) {
+        sample->effort.time = 0;
+        return;
+    }
+    struct effort effort;
+    if (now - sample->effort.time < SHORTEST_MEASUREMENT || now < sample->due_at - WAIT_LASTS ||
+        !process_read_effort(&rank->process, sample->tid, &effort))
+        return;
+    if (!sample->effort.time || now < sample->due_at ||
+        take(sample, rank->process.pid, &effort, is_awaited) ||
+        effort.sleeps != sample->effort.sleeps)
+        sample->effort = effort;
+}

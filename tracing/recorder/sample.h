@@ -1,0 +1,30 @@
+/* What a rank does that stays outside MPI while others wait for it: when to look, and how. */
+#ifndef RECORDER_SAMPLE_H
+#define RECORDER_SAMPLE_H
+
+#include "tracing/recorder/view.h"
+
+/* Of one absence from MPI, which `tid` and `calls` identify. */
+struct sample {
+    pid_t tid;
+    uint64_t calls;
+    struct effort effort; /* at the previous look, if it was awaited then; else its time is 0 */
+    int64_t due_at, gap;
+
+    int64_t taken_at;   /* 0 if there is none yet */
+    const char *manner; /* in the log's words */
+    uint32_t frame_count;
+    uint64_t frames[BOARD_FRAMES];
+};
+
+static inline bool sample_is_of(const struct sample *sample, const struct thread *thread)
+{
+    return thread->slot && thread->tid == sample->tid && thread->slot->calls == sample->calls;
+}
+
+struct rank;
+
+/* Notes whom the rank waits for, and brings its own sample up to date. */
+void sample_update(struct rank *rank, const struct view *view);
+
+#endif
