@@ -2,7 +2,7 @@
  * A correct program: each rank exchanges a number with every other, in rank order. It hangs only
  * if messages vanish, which MV2_FAULT brings about.
  *
- *   MV2_TRACE=1 MV2_FAULT=drop:from=1,to=5-7,tag=77 mpiexec -n 8 ./lost_message &
+ *   MV2_TRACE=1 MV2_FAULT=drop:from=12,to=31-63,tag=77 mpiexec -n 64 ./lost_message &
  *   mvdiag analyze
  */
 #include <mpi.h>

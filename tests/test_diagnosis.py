@@ -162,13 +162,15 @@ def test_a_correct_busy_job_never_draws_an_error(box, env):
 
 def test_messages_dropped_from_one_sender_are_one_finding_on_one_screen(box):
     source = "examples/lost_message.c"
-    box.start_traced(24, source, env={"MV2_FAULT": "drop:from=3,to=12-23,tag=77"})
-    finding = await_finding(box, "lost-message", "error", [3, *range(12, 24)],
-                            [0, 1, 2, *range(4, 12)])
+    box.start_traced(64, source, env={"MV2_FAULT": "drop:from=12,to=31-63,tag=77"})
+    finding = await_finding(box, "lost-message", "error", [12, *range(31, 64)],
+                            [*range(12), *range(13, 31)])
     assert finding["summary"] == \
-        "12 messages from rank 3 to ranks 12-23 were sent and never arrived."
+        "33 messages from rank 12 to ranks 31-63 were sent and never arrived."
     assert "4 bytes with tag 77" in evidence(finding)
-    assert "Ranks 4-11 only wait, in MPI_Sendrecv" in evidence(finding)
+    assert "Ranks 13-30 only wait, in MPI_Sendrecv" in evidence(finding)
+    assert "Ranks 0-11 only wait, in MPI_Finalize" in evidence(finding)
+    assert "Ranks 31-63 wait for the sender in MPI_Sendrecv" in evidence(finding)
     assert places(finding) == {place("MPI_Sendrecv", "MPI_Sendrecv(", source)}
     assert len(box.run("mvdiag", "analyze", status=1).stdout.splitlines()) < 24
 

@@ -268,6 +268,7 @@ enum operation_kind {
     OPERATION_GENERALIZED, /* MPI_Grequest_complete */
     OPERATION_PARTITION,   /* MPI_Pready; `tag` is the first partition that lacks it */
     OPERATION_PORT,        /* an accept, connect or join, whose partner has no peer number yet */
+    OPERATION_JOIN, /* the thread with id `tag` waits for the end of the one with id `size` */
 };
 
 enum operation_stage {
@@ -372,6 +373,9 @@ enum window_deed {
     DEED_COMPARE_AND_SWAP,
 };
 
+/* How a receive was made. These lie above the protocol in its event's `detail`. */
+enum { RECEIVE_FROM_ANY = 1 << 4, RECEIVE_ANY_TAG = 1 << 5, RECEIVE_BLOCKING = 1 << 6 };
+
 enum event_kind {
     /* Traffic.                detail     peer  tag   sequence  size        other */
     EVENT_SEND,             /* protocol   yes   yes   yes       bytes       context */
@@ -386,6 +390,9 @@ enum event_kind {
     EVENT_EPOCH_CLOSE,      /* deed       yes                               context */
     EVENT_FENCE,            /*                  assert                      context */
     EVENT_ACCESS,           /* deed       yes                   bytes       context */
+    /* These two have a peer and a sequence; `other` is how many events preceded the request. */
+    EVENT_SEND_COMPLETION,
+    EVENT_RECEIVE_COMPLETION,
     /* State. */
     EVENT_POOL_GROWTH,    /*     pool                             allocated   in use */
     EVENT_POOL_STARVED,   /*     pool       yes                   allocated   in use */

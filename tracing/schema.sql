@@ -21,6 +21,7 @@ CREATE TABLE process (              -- one row
     program TEXT,
     version TEXT NOT NULL,          -- of the library
     thread_level TEXT NOT NULL,     -- single, funneled, serialized, multiple
+    mpi_threads INTEGER NOT NULL,   -- the most threads alive at once that had called MPI
     phase TEXT NOT NULL,            -- starting, running, finalizing, finalized, aborted
     stage TEXT,                     -- what start-up is doing
     alive INTEGER NOT NULL,         -- 0 once the recorder has seen the process gone
@@ -107,6 +108,7 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
     -- is wanted if unmatched (its tag is then the rank that must act next), and otherwise held.
     -- Waiting for a call of the rank itself: generalized, partition (its tag is the first that is
     -- not ready). Waiting for a process that is not known yet: port.
+    -- join: the thread whose tid is `tag` waits for the end of the one whose tid is `size`.
     kind TEXT NOT NULL,             -- send, receive, probe, unexpected, collective, local
     -- unmatched, no-vbuf, no-credit, no-room, connecting, transferring
     stage TEXT,
@@ -258,7 +260,7 @@ CREATE TABLE incident (             -- never overwritten
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
     -- fallback: a fast path failed, or a limit was met, and the job went on.
-    -- call-error: `tag` is the error class.  fatal.
+    -- call-error: `tag` is the error class; `other_size` traffic events came before it.  fatal.
     kind TEXT NOT NULL,
     -- lockable-memory, descriptors: too few.  forbidden: by the system.  setting: turned off.
     -- buffer: the application's memory is of a kind that cannot be reached.
@@ -285,6 +287,9 @@ CREATE TABLE event (
     number INTEGER NOT NULL,        -- its place in that ring's order, from 0
     time INTEGER NOT NULL,          -- good to a few milliseconds
     -- Traffic: send, receive, rendezvous, collective-begin, collective-step, collective-end.
+    -- A receive is recorded as it is matched. Its `other_size` adds 1 if it was from any source, 2
+    -- if for any tag, and 4 if its call waited for it. send-completion, receive-completion: the call
+    -- at `site` saw the message's request complete, which was begun before event `other_size`.
     -- On windows, also traffic: epoch-open, epoch-close, fence, access. `detail` is the kind of
     -- epoch or access, `peer` its target, and `tag` the assertions of epoch-open and fence.
     -- State: pool-growth, pool-starved, pool-relieved, connection, and these:

@@ -51,6 +51,7 @@ void trace_snapshot_stack(void)
 void trace_snapshot_begin(void)
 {
     struct board_snapshot *snapshot = &board->snapshot;
+    trace_snapshot_filter = NULL;
     /* It is odd already if the rank is aborting from within a snapshot. */
     uint64_t serial = snapshot->serial;
     atomic_store_explicit(&snapshot->serial, serial + 1 + serial % 2, memory_order_relaxed);
@@ -93,8 +94,12 @@ static bool continues(const struct board_operation *entry, const struct board_op
            (next->group == entry->group || groups_may_merge(next)) && entry->count < UINT32_MAX;
 }
 
+bool (*trace_snapshot_filter)(const struct board_operation *operation);
+
 void trace_snapshot_operation(const struct board_operation *operation)
 {
+    if (trace_snapshot_filter && !trace_snapshot_filter(operation))
+        return;
     struct board_snapshot *snapshot = &board->snapshot;
     uint32_t count = snapshot->operation_count;
     if (count && !snapshot->omitted && continues(&snapshot->operations[count - 1], operation)) {

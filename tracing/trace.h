@@ -163,6 +163,8 @@ int trace_snapshot_thread(struct board_thread *thread, enum wait_mode mode, bool
 /* Adds an operation, whose count is ignored; folds it into the one before if they are alike. */
 void trace_snapshot_operation(const struct board_operation *operation);
 void trace_snapshot_end(void);
+/* If set, sees each operation first, even outside a snapshot, and says whether to add it. */
+extern INTERNAL bool (*trace_snapshot_filter)(const struct board_operation *operation);
 
 /* Records the calling thread's stack in its slot. Call it between begin and end. */
 void trace_snapshot_stack(void);

@@ -76,6 +76,8 @@ int call_fail(const char *name, MPI_Comm handle, bool counted, bool locked, bool
         .kind = INCIDENT_CALL_ERROR, .peer = -1, .tag = error_code_class(error)};
     if (call_depth > 0 && trace_thread)
         incident.site = trace_site();
+    if (board)
+        incident.other_size = board->traffic_count;
     trace_incident(incident, "%s: %s", name, text);
 
     struct handling handling = errhandler_decide(culprit_of(handle), name, error);

@@ -119,6 +119,8 @@ static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, M
         loans_return(request);
     if (!handle)
         return;
+    if (unlikely(order_allowance))
+        order_note_completion(request);
     if (!request->class->start) {
         handle_take_back(HANDLE_REQUEST, *handle);
         *handle = MPI_REQUEST_NULL;

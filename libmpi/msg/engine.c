@@ -12,6 +12,7 @@ int engine_start(bool crowded)
     net_deliver = inbound_deliver;
     net_identify = outbox_identify;
     unexpected_start();
+    order_start();
     return peers_start();
 }
 

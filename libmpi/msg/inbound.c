@@ -9,6 +9,13 @@
 #include "libmpi/msg/rendezvous.h"
 #include "libmpi/msg/unexpected.h"
 
+static ALWAYS_INLINE uint8_t manner_of(const struct transfer *receive)
+{
+    return (receive->rank == RANK_ANY ? RECEIVE_FROM_ANY : 0) |
+           (receive->tag == TAG_ANY ? RECEIVE_ANY_TAG : 0) |
+           (receive->is_awaited ? RECEIVE_BLOCKING : 0);
+}
+
 /* Commits a receive to a message. `data` is the first `size` bytes, or an offer's handshake. */
 static ALWAYS_INLINE void pair_up(struct transfer *receive, struct peer *peer,
                                   const struct header *header, uint64_t sequence, const void *data,
@@ -24,7 +31,7 @@ static ALWAYS_INLINE void pair_up(struct transfer *receive, struct peer *peer,
     inspect_match(receive, header);
     trace_traffic(context_subject(header->envelope.context),
                   (struct board_event){.kind = EVENT_RECEIVE,
-                                       .detail = header->protocol,
+                                       .detail = header->protocol | manner_of(receive),
                                        .site = receive->request.site,
                                        .peer = peer->number,
                                        .tag = header->envelope.tag,

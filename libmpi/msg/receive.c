@@ -61,6 +61,7 @@ int message_receive(void *base, int64_t count, struct datatype *type, int source
     if (unlikely(open_loans) && source != RANK_NULL)
         loans_check_use((struct lent_buffer){base, count, type, true});
     TRY(transfer_new(&receive_class, base, count, type, source, tag, channel, &request));
+    transfer_of(request)->is_awaited = true;
     post(transfer_of(request), trace_site());
     return conclude(request, status);
 }
@@ -109,8 +110,8 @@ static int receive_nothing(struct request **request)
     return 0;
 }
 
-int message_imreceive(void *base, int64_t count, struct datatype *type, struct message *message,
-                      struct request **request)
+static int take_message(void *base, int64_t count, struct datatype *type, struct message *message,
+                        bool is_awaited, struct request **request)
 {
     if (!message)
         return receive_nothing(request);
@@ -118,17 +119,24 @@ int message_imreceive(void *base, int64_t count, struct datatype *type, struct m
     struct channel *channel = message->channel;
     TRY(transfer_new(&receive_class, base, count, type, arrival->header.envelope.rank,
                      arrival->header.envelope.tag, channel, request));
+    transfer_of(*request)->is_awaited = is_awaited;
     transfer_begin(transfer_of(*request), trace_site());
     inbound_hand_over(arrival, transfer_of(*request));
     object_release(&channel->object);
     return 0;
 }
 
+int message_imreceive(void *base, int64_t count, struct datatype *type, struct message *message,
+                      struct request **request)
+{
+    return take_message(base, count, type, message, false, request);
+}
+
 int message_mreceive(void *base, int64_t count, struct datatype *type, struct message *message,
                      struct status *status)
 {
     struct request *request = NULL;
-    TRY(message_imreceive(base, count, type, message, &request));
+    TRY(take_message(base, count, type, message, true, &request));
     return conclude(request, status);
 }
 
@@ -145,10 +153,12 @@ struct half {
 
 /* Begins both halves or neither. `both` gets the send and then the receive. */
 static ALWAYS_INLINE int begin_exchange(send_starter *start, struct half out, struct half in,
-                                        struct channel *channel, struct request *both[2])
+                                        struct channel *channel, bool is_awaited,
+                                        struct request *both[2])
 {
     TRY(transfer_new(&receive_class, in.base, in.count, in.type, in.rank, in.tag, channel,
                      &both[1]));
+    transfer_of(both[1])->is_awaited = is_awaited;
     int error =
         start(out.base, out.count, out.type, out.rank, out.tag, channel, SEND_STANDARD, &both[0]);
     if (unlikely(error))
@@ -178,7 +188,7 @@ int message_sendrecv(const void *send_base, int64_t send_count, struct datatype 
     struct request *both[2] = {NULL, NULL};
     if (unlikely(settings.trace & TRACE_FULL))
         check_exchange(out, in);
-    TRY(begin_exchange(message_isend, out, in, channel, both));
+    TRY(begin_exchange(message_isend, out, in, channel, true, both));
     request_wait(both, 2, WAIT_FOR_ALL);
     object_release(&both[0]->object);
     return conclude(both[1], status);
@@ -189,7 +199,7 @@ static int begin_joint_exchange(send_starter *start, struct half out, struct hal
 {
     struct request *both[2] = {NULL, NULL};
     TRY(joint_new(channel, 2, request));
-    int error = begin_exchange(start, out, in, channel, both);
+    int error = begin_exchange(start, out, in, channel, false, both);
     if (error) {
         object_release(&(*request)->object);
         return error;

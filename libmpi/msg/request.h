@@ -4,6 +4,7 @@
 
 #include "libmpi/base/constants.h"
 #include "libmpi/msg/channel.h"
+#include "libmpi/msg/order.h"
 
 struct status {
     int source, tag;
@@ -54,6 +55,8 @@ static inline void request_lend(struct request *request)
 {
     if (unlikely(settings.trace & TRACE_FULL) && request->active && request->class->lend)
         request->class->lend(request, request);
+    if (unlikely(order_allowance) && request->active)
+        order_note_beginning(request);
 }
 
 /* For those who implement a kind of request. */

@@ -1,7 +1,10 @@
 #include "libmpi/msg/stall.h"
 
+#include "libmpi/base/lock.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/msg/joins.h"
 #include "libmpi/msg/match.h"
+#include "libmpi/msg/polling.h"
 
 #define STALL_DELAY (30 * MILLISECOND)
 
@@ -15,7 +18,8 @@ enum {
 };
 
 static struct list stalls = LIST_INITIALIZER(stalls);
-static int64_t next_snapshot_at;
+static int64_t next_snapshot_at, joins_seen_at;
+static uint64_t polled_activity; /* at which the tests that are remembered were made */
 
 /* This thread's run of tests that failed with nothing happening in between. */
 static THREAD_LOCAL struct {
@@ -41,10 +45,33 @@ static bool snapshot_shows(const struct board_thread *thread)
                atomic_load_explicit(&board->snapshot.serial, memory_order_relaxed);
 }
 
-static void describe(struct board_thread *thread, struct wait *wait, bool polling, int64_t since)
+static void forget_outdated_tests(void)
 {
-    int index = trace_snapshot_thread(thread, wait->mode, polling, since);
-    wait->describe(wait, (struct board_operation){.thread = (int16_t)index});
+    if (polled_activity != activity())
+        polling_forget_all();
+    polled_activity = activity();
+}
+
+static void describe_stall(const struct stall *stall)
+{
+    int index = trace_snapshot_thread(stall->thread, stall->wait->mode, false, stall->since);
+    stall->wait->describe(stall->wait, (struct board_operation){.thread = (int16_t)index});
+}
+
+static void describe_unawaited(void)
+{
+    progress_describe_tasks();
+    transfer_describe_rest(&open_transfers);
+    match_describe();
+}
+
+/* Only at MPI_THREAD_MULTIPLE does it matter what a thread outside MPI is doing. */
+static bool joins_have_changed(int64_t now)
+{
+    if (!library_is_threaded || !settings.trace || now - joins_seen_at < LOOK_INTERVAL / 2)
+        return false;
+    joins_seen_at = now;
+    return joins_refresh();
 }
 
 /* `tested` is what the calling thread keeps testing, if it does. */
@@ -55,16 +82,16 @@ static void take_snapshot(struct wait *tested, bool is_final)
     /* Nobody will look at a rank that ends untraced, and the unwinder takes time to load. */
     if (settings.trace || !is_final)
         trace_snapshot_stack();
-    if (tested)
-        describe(trace_thread, tested, true, vain_tests.since);
+    forget_outdated_tests();
+    if (!tested)
+        polling_forget();
     list_for_each (link, &stalls) {
         struct stall *stall = container_of(link, struct stall, link);
         if (stall->is_described && !stall->wait->is_over(stall->wait))
-            describe(stall->thread, stall->wait, false, stall->since);
+            describe_stall(stall);
     }
-    progress_describe_tasks();
-    transfer_describe_rest(&open_transfers);
-    match_describe();
+    polling_describe(tested, describe_unawaited);
+    joins_describe();
     trace_snapshot_end();
     int64_t ended = clock_now();
     next_snapshot_at =
@@ -81,6 +108,7 @@ void stall_begin(struct stall *stall, struct wait *wait, int64_t now)
 {
     *stall = (struct stall){.wait = wait, .thread = trace_thread, .since = now};
     list_append(&stalls, &stall->link);
+    polling_forget();
 }
 
 void stall_end(struct stall *stall)
@@ -99,6 +127,8 @@ int64_t stall_attend(struct stall *stall, int64_t now)
     /* Vbufs have just come back, which may be what the backlog lacked. */
     if (activity() != before)
         return 0;
+    if (joins_have_changed(now))
+        stall->is_described = false;
     if (!stall->is_described || !snapshot_shows(stall->thread)) {
         if (now < next_snapshot_at)
             return next_snapshot_at - now;
@@ -111,18 +141,24 @@ int64_t stall_attend(struct stall *stall, int64_t now)
 
 void stall_note_test(struct wait *wait, bool is_over, int64_t now)
 {
-    if (is_over || vain_tests.activity != activity() || vain_tests.since == 0) {
+    /* A loop may go on testing requests that are long complete. */
+    if (is_over)
+        return;
+    if (vain_tests.activity != activity() || vain_tests.since == 0) {
         vain_tests.activity = activity();
-        vain_tests.since = is_over ? 0 : now;
+        vain_tests.since = now;
         return;
     }
-    if (now - vain_tests.since < stall_delay() ||
+    if (now - vain_tests.since < stall_delay())
+        return;
+    forget_outdated_tests();
+    if (!polling_note(wait, vain_tests.since, now) ||
         now == atomic_load_explicit(&trace_thread->tested_at, memory_order_relaxed))
         return;
     atomic_store_explicit(&trace_thread->tested_at, now, memory_order_relaxed);
     note_if_drained(now);
     if (vain_tests.activity == activity() && now >= next_snapshot_at &&
-        !(trace_thread->polling && snapshot_shows(trace_thread)))
+        (polling_has_news() || !trace_thread->polling || !snapshot_shows(trace_thread)))
         take_snapshot(wait, false);
 }
 

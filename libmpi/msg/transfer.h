@@ -33,7 +33,8 @@ struct transfer {
     uint64_t sequence;
     int64_t remaining; /* bytes */
     struct exposure exposure;
-    uint64_t described_in; /* the snapshot's serial */
+    uint64_t described_in;  /* the snapshot's serial */
+    uint64_t events_before; /* see order.h */
 
     uint16_t signature;   /* of a send */
     bool may_change;      /* its data, while it is sent */

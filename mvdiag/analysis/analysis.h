@@ -7,6 +7,7 @@
 
 #include "mvdiag/analysis/diagnosis.h"
 #include "mvdiag/analysis/knot.h"
+#include "mvdiag/analysis/passages.h"
 #include "mvdiag/model/words.h"
 
 /* How many alike things a finding spells out before it only counts them. */
@@ -19,6 +20,7 @@ struct inquiry {
     const struct job *job;
     loss_list losses;
     struct wait_graph *graph;
+    struct passages *passages;
     struct diagnosis diagnosis;
 };
 
@@ -29,6 +31,7 @@ struct finding *finding_add(struct inquiry *inquiry, enum finding_kind kind,
 /* Cites one of a rank's sites, unless that is NONE. To blame is to put it at the cause too. */
 void finding_cite(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
                   int64_t site);
+bool finding_cites(const struct finding *finding, const struct site *site);
 void finding_blame(const struct inquiry *inquiry, struct finding *finding, int64_t rank,
                    int64_t site);
 /* Cites an incident's site, with the stack of the call in which it happened if that is known. */
@@ -55,6 +58,7 @@ struct knot_analysis {
 
 extern const struct knot_analysis collective_mismatch_analysis, throttling_analysis,
     unmatched_message_analysis, deadlock_analysis;
+extern const struct knot_analysis failed_call_analysis, latent_deadlock_analysis;
 
 /* Adds a finding that absorbs the knot: an error if it is proven, else a warning that says why. */
 struct finding *finding_add_for_knot(struct inquiry *inquiry, enum finding_kind kind,
@@ -62,6 +66,11 @@ struct finding *finding_add_for_knot(struct inquiry *inquiry, enum finding_kind 
 /* Says what the first few of the knot's principals wait for. */
 void finding_describe_waits(const struct inquiry *inquiry, struct finding *finding,
                             const struct knot *knot);
+/* That, after blaming the principals and giving the finding its summary (deadlock.c). */
+void finding_describe_knot(const struct inquiry *inquiry, struct finding *finding,
+                           const struct knot *knot);
+/* "the eager limit of 8,192 bytes (MV2_SMP_EAGERSIZE)". */
+const char *eager_limit_words(const struct job *job, int64_t rank, int64_t peer);
 
 /* The other analyses. */
 
@@ -78,6 +87,7 @@ void report_link_errors(struct inquiry *inquiry);
 void report_lost_messages(struct inquiry *inquiry);
 void report_deaths(struct inquiry *inquiry);
 void report_leftover_messages(struct inquiry *inquiry);
+void report_latent_deadlocks(struct inquiry *inquiry);
 void report_leaks(struct inquiry *inquiry);
 void report_floods(struct inquiry *inquiry);
 void report_starved_pools(struct inquiry *inquiry);

@@ -1,7 +1,7 @@
 /* `deadlock`: a knot for which no other analysis has a better name. */
 #include <string.h>
 
-#include "mvdiag/analysis/analysis.h"
+#include "mvdiag/analysis/near_miss.h"
 #include "mvdiag/analysis/windows.h"
 #include "mvdiag/load/rank_log.h"
 
@@ -52,19 +52,16 @@ static const char *summary_of(const struct job *job, const struct knot *knot,
                                  : "");
 }
 
-static const char *eager_limit_of(const struct job *job, const struct edge *send)
+const char *eager_limit_words(const struct job *job, int64_t rank, int64_t peer)
 {
-    event_list connections = rank_log_events(job, job->ranks[send->rank], "connection");
+    bool is_local = rank_ledger(job->ranks[rank], peer)->transport == TRANSPORT_LOCAL;
+    const char *limit = "";
+    event_list connections = rank_log_events(job, job->ranks[rank], "connection");
     vector_for_each (connection, connections)
-        if (connection->peer == send->operation->peer && connection->size != NONE)
-            return text(" of %s", text_count(connection->size, "byte"));
-    return "";
-}
-
-static const char *eager_setting_of(const struct job *job, const struct edge *send)
-{
-    const struct ledger *ledger = rank_ledger(job->ranks[send->rank], send->operation->peer);
-    return ledger->transport == TRANSPORT_LOCAL ? "MV2_SMP_EAGERSIZE" : "MV2_IBA_EAGER_THRESHOLD";
+        if (connection->peer == peer && connection->size != NONE)
+            limit = text(" of %s", text_count(connection->size, "byte"));
+    return text("the eager limit%s (%s)", limit,
+                is_local ? "MV2_SMP_EAGERSIZE" : "MV2_IBA_EAGER_THRESHOLD");
 }
 
 /* Gives whether the knot is tied by a send. */
@@ -78,10 +75,10 @@ static bool explain_sends(const struct job *job, struct finding *finding, const 
         sends = true;
         if (send->protocol == PROTOCOL_RENDEZVOUS && send->peer != (*item)->rank) {
             finding_evidence(finding,
-                             "A message of %s is over the eager limit%s (%s), so "
+                             "A message of %s is over %s, so "
                              "its send waits for the receive; a smaller one would not.",
-                             text_count(send->size, "byte"), eager_limit_of(job, *item),
-                             eager_setting_of(job, *item));
+                             text_count(send->size, "byte"),
+                             eager_limit_words(job, (*item)->rank, send->peer));
             break;
         }
     }
@@ -120,10 +117,10 @@ static const char *advice_for(const struct knot *knot, bool ending, bool sends)
            "or start them without blocking (MPI_Irecv, MPI_Isend) or together (MPI_Sendrecv).";
 }
 
-static void report(struct inquiry *inquiry, const struct knot *knot)
+void finding_describe_knot(const struct inquiry *inquiry, struct finding *finding,
+                           const struct knot *knot)
 {
     const struct job *job = inquiry->job;
-    struct finding *finding = finding_add_for_knot(inquiry, FINDING_DEADLOCK, knot);
     rank_list ending = {0}, others = {0};
     vector_for_each (number, knot->principals) {
         const struct thread *thread = rank_main_thread(job->ranks[*number]);
@@ -142,7 +139,57 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     }
     finding->summary = summary_of(job, knot, &ending, &others);
     finding_describe_waits(inquiry, finding, knot);
-    finding->advice = advice_for(knot, ending.count > 0, explain_sends(job, finding, knot));
+}
+
+static void mention_early_message(const struct inquiry *inquiry, struct finding *finding,
+                                  const struct knot *knot)
+{
+    near_miss_list misses = near_misses_in(inquiry, knot, true);
+    if (misses.count == 0)
+        return;
+    const struct rank *receiver = misses.items->receiver;
+    const struct operation *message = misses.items->message;
+    finding_evidence(
+        finding,
+        "Rank %" PRId64 " holds %s from rank %" PRId64 " %s (%s). They may be meant for "
+        "a later receive, since %s; if not, that send is the mistake.",
+        receiver->rank, text_count(message->size, "byte"), message->peer,
+        words_envelope(receiver, message->tag, message->context),
+        words_site(inquiry->job->ranks[message->peer], message->peer_site), misses.items->doubt);
+}
+
+static void mention_rival(const struct inquiry *inquiry, struct finding *finding,
+                          const struct knot *knot)
+{
+    enum { RECEIVES_TRIED = 16 }; /* each may cost the reading of a history */
+    int tried = 0;
+    vector_for_each (wait, knot->waits) {
+        const struct rank *rank = inquiry->job->ranks[(*wait)->rank];
+        if (!is_open_receive((*wait)->operation) || tried++ >= RECEIVES_TRIED)
+            continue;
+        const struct passage *rival = rival_of(inquiry, rank, (*wait)->operation);
+        if (!rival)
+            continue;
+        finding_evidence(finding,
+                         "A race may be the cause: on rank %" PRId64
+                         ", a receive from any rank (%s) "
+                         "took a message from %s that would have ended the wait.",
+                         rank->rank, words_site(rank, rival->site), words_peer(rival->peer));
+        return;
+    }
+}
+
+static void report(struct inquiry *inquiry, const struct knot *knot)
+{
+    const struct job *job = inquiry->job;
+    struct finding *finding = finding_add_for_knot(inquiry, FINDING_DEADLOCK, knot);
+    bool is_ending = false;
+    vector_for_each (number, knot->principals)
+        is_ending |= rank_is_ending(job->ranks[*number]);
+    finding_describe_knot(inquiry, finding, knot);
+    finding->advice = advice_for(knot, is_ending, explain_sends(job, finding, knot));
+    mention_early_message(inquiry, finding, knot);
+    mention_rival(inquiry, finding, knot);
     if (knot->certainty == PROVEN)
         finding_evidence(finding, "No message that could end the wait is on its way.");
 }

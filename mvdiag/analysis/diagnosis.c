@@ -3,10 +3,8 @@
 
 /* The first that recognises a knot explains it. The last recognises any. */
 static const struct knot_analysis *const knot_analyses[] = {
-    &collective_mismatch_analysis,
-    &throttling_analysis,
-    &unmatched_message_analysis,
-    &deadlock_analysis,
+    &failed_call_analysis,       &collective_mismatch_analysis, &throttling_analysis,
+    &unmatched_message_analysis, &latent_deadlock_analysis,     &deadlock_analysis,
 };
 
 const char *finding_kind_name(enum finding_kind kind)
@@ -43,9 +41,9 @@ const char *severity_name(enum severity severity)
     return names[severity];
 }
 
-static void explain_knots(struct inquiry *inquiry, enum certainty certainty)
+static void explain_knots_under(struct inquiry *inquiry, struct premise premise)
 {
-    knot_list rest = knots_find(inquiry->graph, certainty);
+    knot_list rest = knots_find(inquiry->graph, premise);
     for (size_t index = 0; index < LENGTH_OF(knot_analyses); index++) {
         const struct knot_analysis *analysis = knot_analyses[index];
         knot_list recognised = {0}, others = {0};
@@ -65,6 +63,13 @@ static void explain_knots(struct inquiry *inquiry, enum certainty certainty)
     }
 }
 
+/* First those that would be stuck without MV2_TRACE=strict, so that no latent one hides them. */
+static void explain_knots(struct inquiry *inquiry, enum certainty certainty)
+{
+    explain_knots_under(inquiry, (struct premise){certainty, true});
+    explain_knots_under(inquiry, (struct premise){certainty, false});
+}
+
 static int compare_findings(const void *first, const void *second)
 {
     const struct finding *a = *(struct finding *const *)first;
@@ -80,7 +85,8 @@ static int compare_findings(const void *first, const void *second)
 
 struct diagnosis diagnose(const struct job *job)
 {
-    struct inquiry inquiry = {.job = job, .losses = losses_find(job)};
+    struct inquiry inquiry = {
+        .job = job, .losses = losses_find(job), .passages = passages_new(job)};
     inquiry.graph = wait_graph_build(job, &inquiry.losses);
 
     report_lack_of_lockable_memory(&inquiry);
@@ -100,6 +106,7 @@ struct diagnosis diagnose(const struct job *job)
     report_deaths(&inquiry);
     report_bereaved(&inquiry, &bereavements);
     report_leftover_messages(&inquiry);
+    report_latent_deadlocks(&inquiry);
     report_leaks(&inquiry);
     report_floods(&inquiry);
     report_starved_pools(&inquiry);

@@ -27,6 +27,14 @@ static bool same_place(const struct site *a, const struct site *b)
     return a->offset == b->offset && same_text(a->module, b->module);
 }
 
+bool finding_cites(const struct finding *finding, const struct site *site)
+{
+    vector_for_each (citation, finding->sites)
+        if (same_place(citation->site, site))
+            return true;
+    return false;
+}
+
 /* Within a wrapper, one site stands for as many places as the user calls the wrapper from. */
 static bool same_user(const struct citation *a, const struct citation *b)
 {
@@ -138,12 +146,12 @@ static const char *doubt_about(const struct rank *rank)
     vector_for_each (thread, rank->threads) {
         if (thread->state == THREAD_POLLING)
             return text("polling in %s, and might give up", words_site(rank, thread->site));
-        if (thread->state != THREAD_OUTSIDE || count++ >= EXAMPLES_SHOWN)
+        if (!thread_may_call(rank, thread) || count++ >= EXAMPLES_SHOWN)
             continue;
         const char *name = thread->name ? text("'%s'", thread->name) : "one with no name";
         others = others ? text("%s, %s", others, name) : name;
     }
-    if (!others || rank->thread_level != LEVEL_MULTIPLE)
+    if (!others)
         return NULL;
     return text("at MPI_THREAD_MULTIPLE, and another thread (%s%s) might yet call MPI", others,
                 count > EXAMPLES_SHOWN ? ", ..." : "");

@@ -12,7 +12,7 @@ struct visit {
 
 struct search {
     const struct wait_graph *graph;
-    enum certainty certainty;
+    struct premise premise;
     struct visit *visits;
     int64_t *stack, depth, reached;
     knot_list knots;
@@ -21,8 +21,9 @@ struct search {
 static bool ties(const struct search *search, const struct edge *edge)
 {
     const struct node *nodes = search->graph->nodes.items;
-    return edge->hold == HOLD_FIRM && nodes[edge->from].stuck[search->certainty] &&
-           nodes[edge->to].stuck[search->certainty];
+    return edge_holds(edge, search->premise) &&
+           node_is_stuck(&nodes[edge->from], search->premise) &&
+           node_is_stuck(&nodes[edge->to], search->premise);
 }
 
 static int compare_waits(const void *first, const void *second)
@@ -83,7 +84,8 @@ static void finish_knot(const struct wait_graph *graph, struct knot *knot)
 
 static void add_waiter(const struct search *search, struct knot *knot, const struct edge *wait)
 {
-    if (ties(search, wait) && search->graph->nodes.items[wait->rank].stuck[search->certainty] &&
+    if (ties(search, wait) &&
+        node_is_stuck(&search->graph->nodes.items[wait->rank], search->premise) &&
         !wait_graph_is_explained(search->graph, wait->rank)) {
         *vector_add(knot->ranks) = wait->rank;
         *vector_add(knot->waits) = wait;
@@ -95,10 +97,10 @@ static void add_finalized_ranks(struct search *search)
 {
     const struct node *nodes = search->graph->nodes.items;
     bool *seen = allocate(search->graph->nodes.count, sizeof *seen);
-    struct knot knot = {.certainty = search->certainty, .copies = 1};
+    struct knot knot = {.certainty = search->premise.certainty, .copies = 1};
     vector_for_each (log, search->graph->job->logs) {
         const struct node *node = &nodes[(*log)->rank];
-        if (node->out || !node->stuck[search->certainty] || node->explained)
+        if (node->out || !node_is_stuck(node, search->premise) || node->explained)
             continue;
         *vector_add(knot.ranks) = (*log)->rank;
         for (const struct edge *edge = node->in; edge; edge = edge->next_in) {
@@ -126,7 +128,7 @@ static void close_component(struct search *search, int64_t first)
     if (end - search->depth == 1)
         return;
 
-    struct knot knot = {.certainty = search->certainty, .copies = 1};
+    struct knot knot = {.certainty = search->premise.certainty, .copies = 1};
     for (int64_t position = search->depth; position < end; position++) {
         int64_t node = search->stack[position];
         if (node < graph->job->size)
@@ -179,16 +181,16 @@ static void search_from(struct search *search, int64_t node)
     }
 }
 
-knot_list knots_find(const struct wait_graph *graph, enum certainty certainty)
+knot_list knots_find(const struct wait_graph *graph, struct premise premise)
 {
     struct search search = {
         .graph = graph,
-        .certainty = certainty,
+        .premise = premise,
         .visits = allocate(graph->nodes.count, sizeof(struct visit)),
         .stack = allocate(graph->nodes.count, sizeof(int64_t)),
     };
     for (int64_t rank = 0; rank < graph->job->size; rank++)
-        if (graph->nodes.items[rank].stuck[certainty] && !search.visits[rank].order)
+        if (node_is_stuck(&graph->nodes.items[rank], premise) && !search.visits[rank].order)
             search_from(&search, rank);
     add_finalized_ranks(&search);
     return search.knots;

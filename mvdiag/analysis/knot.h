@@ -17,7 +17,7 @@ struct knot {
 typedef VECTOR(struct knot) knot_list;
 
 /* A rank that has finalized, with the stuck ranks that wait for it directly, is a knot too. */
-knot_list knots_find(const struct wait_graph *graph, enum certainty certainty);
+knot_list knots_find(const struct wait_graph *graph, struct premise premise);
 /* Joins the knots whose principals stand at the same places in the code. */
 knot_list knots_merge_alike(const struct job *job, knot_list knots);
 bool knot_is_explained(const struct wait_graph *graph, const struct knot *knot);

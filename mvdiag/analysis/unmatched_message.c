@@ -1,89 +1,9 @@
 /* `unmatched-message`: a message that arrived and that no receive takes. */
-#include "mvdiag/analysis/analysis.h"
-
-/* The receives of one rank that are tried against its queue; this bounds the cost. */
-enum { RECEIVES_TRIED = 64 };
-
-/* From the most to the least telling. */
-enum difference { OTHER_TAG, OTHER_COMMUNICATOR, OTHER_SOURCE, UNRELATED };
-
-struct near_miss {
-    const struct rank *receiver;
-    const struct operation *receive, *message;
-    enum difference difference;
-};
-typedef VECTOR(struct near_miss) near_miss_list;
-
-static bool is_user_message(const struct operation *operation)
-{
-    return operation->kind == OPERATION_UNEXPECTED && operation->peer != NONE &&
-           !context_is_collective(operation->context);
-}
-
-static bool is_open_receive(const struct operation *operation)
-{
-    return (operation->kind == OPERATION_RECEIVE || operation->kind == OPERATION_PROBE) &&
-           operation->stage == STAGE_UNMATCHED && !context_is_collective(operation->context);
-}
-
-static enum difference difference_of(const struct operation *receive,
-                                     const struct operation *message)
-{
-    bool tag = receive->tag != NONE && receive->tag != message->tag;
-    bool source = receive->peer != NONE && receive->peer != message->peer;
-    bool communicator = receive->context != message->context;
-    bool fits = receive->kind == OPERATION_PROBE || message->size <= receive->size;
-    if (!fits || tag + source + communicator != 1)
-        return UNRELATED;
-    return tag ? OTHER_TAG : communicator ? OTHER_COMMUNICATOR : OTHER_SOURCE;
-}
-
-static struct near_miss nearest_message(const struct rank *rank, const struct operation *receive)
-{
-    struct near_miss best = {rank, receive, NULL, UNRELATED};
-    bool several_sources = false;
-    vector_for_each (message, rank->operations) {
-        enum difference difference =
-            is_user_message(message) ? difference_of(receive, message) : UNRELATED;
-        if (difference < best.difference)
-            best = (struct near_miss){rank, receive, message, difference};
-        else if (difference == OTHER_SOURCE && best.message)
-            several_sources |= message->peer != best.message->peer;
-    }
-    /* That is a loop over sources, held up by the one that has not sent: no mistake in itself. */
-    if (best.difference == OTHER_SOURCE && several_sources)
-        best.difference = UNRELATED;
-    return best;
-}
-
-/* The best near miss of each rank in the knot that has one. */
-static near_miss_list near_misses_in(const struct job *job, const struct knot *knot)
-{
-    near_miss_list found = {0};
-    struct near_miss *last = NULL;
-    int64_t rank = NONE, tried = 0;
-    vector_for_each (item, knot->waits) {
-        const struct edge *wait = *item;
-        if (wait->rank != rank) {
-            rank = wait->rank;
-            tried = 0;
-            last = NULL;
-        }
-        if (!is_open_receive(wait->operation) || tried++ >= RECEIVES_TRIED)
-            continue;
-        struct near_miss miss = nearest_message(job->ranks[rank], wait->operation);
-        if (miss.difference >= (last ? last->difference : UNRELATED))
-            continue;
-        if (!last)
-            last = vector_add(found);
-        *last = miss;
-    }
-    return found;
-}
+#include "mvdiag/analysis/near_miss.h"
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
 {
-    return near_misses_in(inquiry->job, knot).count > 0;
+    return near_misses_in(inquiry, knot, false).count > 0;
 }
 
 static const char *summary_of(const struct near_miss *miss)
@@ -92,6 +12,10 @@ static const char *summary_of(const struct near_miss *miss)
     const char *opening = text("Rank %" PRId64 " waits in %s for", miss->receiver->rank,
                                words_current_call(miss->receiver));
     const char *sender = words_peer(message->peer);
+    if (miss->rival)
+        return text("%s a message from %s that an earlier receive from any rank took in a race "
+                    "with %s's",
+                    opening, words_peer(miss->rival->peer), sender);
     if (miss->difference == OTHER_TAG)
         return text("%s tag %" PRId64 ", but the message that %s sent it has tag %" PRId64, opening,
                     receive->tag, sender, message->tag);
@@ -123,11 +47,41 @@ static void describe_receive(struct finding *finding, const struct rank *receive
                      words_site(receiver, receive->site));
 }
 
-static void report(struct inquiry *inquiry, const struct knot *knot)
+static void explain_race(struct finding *finding, const struct near_miss *miss)
+{
+    finding_evidence(finding,
+                     "%s could take either message, and rank %" PRId64 "'s came first. In another "
+                     "run it may not.",
+                     words_site(miss->receiver, miss->rival->site), miss->rival->peer);
+    finding->advice = "Name the source in the earlier receive, or give the two messages different "
+                      "tags, so that the order of their arrival does not matter.";
+}
+
+static void explain_mistake(const struct job *job, struct finding *finding,
+                            const struct near_miss *miss)
 {
     static const char *const subjects[] = {
         [OTHER_TAG] = "tag", [OTHER_COMMUNICATOR] = "communicator", [OTHER_SOURCE] = "source"};
-    near_miss_list misses = near_misses_in(inquiry->job, knot);
+    const struct operation *send = open_send_of(job, miss);
+    int64_t awaited = miss->receive->peer;
+    if (send && send->thread != NONE)
+        finding_evidence(
+            finding, "Rank %" PRId64 " waits in %s for that message to be received%s.",
+            miss->message->peer, words_current_site(job->ranks[miss->message->peer]),
+            send->protocol == PROTOCOL_STRICT ? ", since MV2_TRACE=strict buffers nothing" : "");
+    else if (finding->severity == SEVERITY_ERROR && awaited != NONE &&
+             awaited != miss->receiver->rank)
+        finding_evidence(finding, "No better match will come: rank %" PRId64 " has gone on to %s.",
+                         awaited, words_current_site(job->ranks[awaited]));
+    finding->advice = text("Make the send and the receive agree on the %s. If that message is "
+                           "meant for a later receive, then the one awaited here was never sent, "
+                           "or the two are in the wrong order.",
+                           subjects[miss->difference]);
+}
+
+static void report(struct inquiry *inquiry, const struct knot *knot)
+{
+    near_miss_list misses = near_misses_in(inquiry, knot, false);
     const struct near_miss *first = misses.items;
     if (!first)
         return;
@@ -135,6 +89,8 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     vector_for_each (miss, misses) {
         finding_blame(inquiry, finding, miss->receiver->rank, miss->receive->site);
         finding_blame(inquiry, finding, miss->message->peer, miss->message->peer_site);
+        if (miss->rival)
+            finding_cite(inquiry, finding, miss->receiver->rank, miss->rival->site);
     }
     const char *likewise =
         misses.count > 1 ? text("; likewise %s", text_count((int64_t)misses.count - 1, "more rank"))
@@ -142,14 +98,10 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
     finding->summary = text("%s%s.", summary_of(first), likewise);
     describe_message(inquiry->job, finding, first->receiver, first->message);
     describe_receive(finding, first->receiver, first->receive);
-    int64_t awaited = first->receive->peer;
-    if (knot->certainty == PROVEN && awaited != NONE && awaited != first->receiver->rank)
-        finding_evidence(finding, "No better match will come: rank %" PRId64 " has gone on to %s.",
-                         awaited, words_current_site(inquiry->job->ranks[awaited]));
-    finding->advice = text("Make the send and the receive agree on the %s. If that message is "
-                           "meant for a later receive, then the one awaited here was never sent, "
-                           "or the two are in the wrong order.",
-                           subjects[first->difference]);
+    if (first->rival)
+        explain_race(finding, first);
+    else
+        explain_mistake(inquiry->job, finding, first);
 }
 
 const struct knot_analysis unmatched_message_analysis = {recognises, report};

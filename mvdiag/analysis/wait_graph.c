@@ -40,18 +40,6 @@ static struct edge *add_edge(struct wait_graph *graph, int64_t from, int64_t to,
     return edge;
 }
 
-/* It will send nothing more, and its log holds its final ledger. One that lives may open a session.
- */
-static bool has_finalized(const struct rank *rank)
-{
-    return rank && !rank->stale && rank->phase == PHASE_FINALIZED && rank->alive == 0;
-}
-
-static bool is_at_rest(const struct rank *rank)
-{
-    return rank_is_stalled(rank) || has_finalized(rank);
-}
-
 static int compare_communicator_nodes(const void *first, const void *second)
 {
     const struct communicator_node *a = first, *b = second;
@@ -118,9 +106,10 @@ static enum hold hold_of(const struct builder *builder, const struct rank *rank,
     if (operation->kind == OPERATION_SEND ? losses_between(losses, rank->rank, operation->peer)
                                           : losses_between(losses, operation->peer, rank->rank))
         return HOLD_LOST;
-    if (!is_at_rest(peer) || !ledger_is_settled(losses, peer, rank))
+    if (!rank_is_at_rest(peer) || !ledger_is_settled(losses, peer, rank))
         return HOLD_OPEN;
-    return has_finalized(peer) || ledger_is_settled(losses, rank, peer) ? HOLD_FIRM : HOLD_OPEN;
+    return rank_has_finalized(peer) || ledger_is_settled(losses, rank, peer) ? HOLD_FIRM
+                                                                             : HOLD_OPEN;
 }
 
 static void attribute(struct edge *edge, const struct rank *rank, const struct thread *thread,
@@ -277,52 +266,6 @@ static void add_waits(struct builder *builder, const struct rank *rank)
     }
 }
 
-static bool is_free(const struct rank *rank, enum certainty certainty)
-{
-    if (!is_at_rest(rank))
-        return true;
-    if (!has_finalized(rank) && !rank_collectives_are_known(rank))
-        return true;
-    if (certainty == LIKELY || has_finalized(rank))
-        return false;
-    vector_for_each (thread, rank->threads)
-        if (thread->state == THREAD_POLLING ||
-            (thread->state == THREAD_OUTSIDE && rank->thread_level == LEVEL_MULTIPLE))
-            return true;
-    return false;
-}
-
-/* How many more of a node's targets must be released before it is. */
-static int64_t needs_of(const struct node *node)
-{
-    int64_t held = 0, open = 0;
-    for (const struct edge *edge = node->out; edge; edge = edge->next_out)
-        ++*(edge->hold == HOLD_OPEN ? &open : &held);
-    return node->needs_all ? held : open == 0;
-}
-
-static void release(struct wait_graph *graph, enum certainty certainty)
-{
-    int64_t *needs = allocate(graph->nodes.count, sizeof *needs);
-    node_list released = {0};
-    for (int64_t index = 0; index < (int64_t)graph->nodes.count; index++) {
-        bool free = index < graph->job->size && is_free(graph->job->ranks[index], certainty);
-        needs[index] = free ? 0 : needs_of(&graph->nodes.items[index]);
-        graph->nodes.items[index].stuck[certainty] = true;
-        if (needs[index] == 0)
-            *vector_add(released) = index;
-    }
-    for (size_t next = 0; next < released.count; next++) {
-        struct node *node = &graph->nodes.items[released.items[next]];
-        node->stuck[certainty] = false;
-        for (const struct edge *edge = node->in; edge; edge = edge->next_in)
-            if (edge->hold == HOLD_FIRM && --needs[edge->from] == 0)
-                *vector_add(released) = edge->from;
-        if (node->collective_of != NONE && --needs[node->collective_of] == 0)
-            *vector_add(released) = node->collective_of;
-    }
-}
-
 /* A collective that nobody waits for holds nobody up, and must not be taken for a waiter. */
 static void detach_unawaited(struct wait_graph *graph)
 {
@@ -386,8 +329,8 @@ struct wait_graph *wait_graph_build(const struct job *job, const loss_list *loss
     graph->job = job;
     vector_for_each (loss, *losses)
         *vector_add(builder.lost_from[loss->receiver]) = loss->sender;
-    ledger_audit(job, &(struct ledger_audit){is_at_rest, awaits_wildcard, posted_of, note_unsettled,
-                                             builder.unsettled});
+    ledger_audit(job, &(struct ledger_audit){rank_is_at_rest, awaits_wildcard, posted_of,
+                                             note_unsettled, builder.unsettled});
 
     for (int64_t rank = 0; rank < job->size; rank++)
         add_node(graph, false);
@@ -398,8 +341,10 @@ struct wait_graph *wait_graph_build(const struct job *job, const loss_list *loss
         if (rank_is_waiting(*log))
             add_waits(&builder, *log);
     tdestroy(builder.communicator_nodes, keep);
-    release(graph, PROVEN);
-    release(graph, LIKELY);
+    for (enum certainty certainty = PROVEN; certainty < CERTAINTIES; certainty++) {
+        wait_graph_release(graph, (struct premise){certainty, false});
+        wait_graph_release(graph, (struct premise){certainty, true});
+    }
     detach_unawaited(graph);
     return graph;
 }

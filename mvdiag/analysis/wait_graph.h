@@ -22,6 +22,11 @@
 /* LIKELY assumes that polling loops never give up and that idle threads never call MPI. */
 enum certainty { PROVEN, LIKELY, CERTAINTIES };
 
+struct premise {
+    enum certainty certainty;
+    bool ignores_strict; /* waits that only MV2_TRACE=strict imposes are taken as satisfied */
+};
+
 enum hold {
     HOLD_FIRM, /* only a new call by the target can satisfy it */
     HOLD_LOST, /* it waits for a lost message, and has no target */
@@ -47,7 +52,8 @@ struct node {
     int64_t next_collective; /* links a rank and its collectives; 0 ends the list */
     bool needs_all;
     bool stuck[CERTAINTIES];
-    bool explained; /* a finding accounts for it */
+    bool stuck_anyway[CERTAINTIES]; /* even without MV2_TRACE=strict */
+    bool explained;                 /* a finding accounts for it */
 };
 
 struct wait_graph {
@@ -56,6 +62,10 @@ struct wait_graph {
 };
 
 struct wait_graph *wait_graph_build(const struct job *job, const loss_list *losses);
+/* For wait_graph_build: marks the nodes that are stuck (wait_release.c). */
+void wait_graph_release(struct wait_graph *graph, struct premise premise);
+/* Whether a thread is outside MPI, and free to call it while the rank's others wait. */
+bool thread_may_call(const struct rank *rank, const struct thread *thread);
 
 enum reach {
     REACH_STUCK, /* only those that can never move */
@@ -74,6 +84,32 @@ edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank);
 bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank,
                            bool (*counts)(const struct rank *waiter, const void *data),
                            const void *data);
+
+/* It will send nothing more, and its ledger is final. One that lives may yet open a session. */
+static inline bool rank_has_finalized(const struct rank *rank)
+{
+    return rank && !rank->stale && rank->phase == PHASE_FINALIZED && rank->alive == 0;
+}
+
+static inline bool rank_is_at_rest(const struct rank *rank)
+{
+    return rank_is_stalled(rank) || rank_has_finalized(rank);
+}
+
+static inline bool edge_is_strict(const struct edge *edge)
+{
+    return edge->operation && edge->operation->protocol == PROTOCOL_STRICT;
+}
+
+static inline bool edge_holds(const struct edge *edge, struct premise premise)
+{
+    return edge->hold == HOLD_FIRM && !(premise.ignores_strict && edge_is_strict(edge));
+}
+
+static inline bool node_is_stuck(const struct node *node, struct premise premise)
+{
+    return (premise.ignores_strict ? node->stuck_anyway : node->stuck)[premise.certainty];
+}
 
 static inline bool wait_graph_is_explained(const struct wait_graph *graph, int64_t rank)
 {

@@ -150,3 +150,58 @@ event_list rank_log_recent_events(const struct job *job, const struct rank *rank
         newest = larger(newest, *part);
     return events_from(job, rank, kind, newest);
 }
+
+static void read_passages(const char *path, const struct rank *rank, int64_t first,
+                          passage_list *passages)
+{
+    struct database database;
+    size_t before = passages->count;
+    if (open_file_of(rank, &database, path))
+        database_read(&database, &passage_table, text("%" PRId64, first), *passages);
+    if (database.problem)
+        passages->count = before;
+    database_close(&database);
+}
+
+static int compare_passages(const void *a, const void *b)
+{
+    return compare_numbers(((const struct passage *)a)->number,
+                           ((const struct passage *)b)->number);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    return compare_numbers(*(const int64_t *)b, *(const int64_t *)a);
+}
+
+/* Sorts them, and gives where the last unbroken run begins. */
+static size_t last_run_of(passage_list *passages)
+{
+    vector_sort(*passages, compare_passages);
+    size_t first = passages->count - 1;
+    while (first > 0 && passages->items[first - 1].number + 1 == passages->items[first].number)
+        first--;
+    return first;
+}
+
+passage_list rank_log_passages(const struct job *job, const struct rank *rank, int64_t wanted)
+{
+    passage_list all = {0};
+    read_passages(text("%s/" LOG_RANK_FILE, job->folder, (int)rank->rank), rank, 0, &all);
+    if (all.count == 0)
+        return all;
+    size_t run = last_run_of(&all);
+    int64_t first = larger(all.items[all.count - 1].number + 1 - wanted, 0);
+    rank_list parts = {0};
+    vector_for_each (part, rank->history)
+        *vector_add(parts) = *part;
+    vector_sort(parts, newest_first);
+    vector_for_each (part, parts) {
+        if (run > 0 || all.items[0].number <= first)
+            break;
+        read_passages(text("%s/" LOG_HISTORY_FILE, job->folder, (int)rank->rank, (int)*part), rank,
+                      first, &all);
+        run = last_run_of(&all);
+    }
+    return (passage_list){all.items + run, all.count - run};
+}

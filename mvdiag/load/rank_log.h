@@ -20,4 +20,10 @@ event_list rank_log_events(const struct job *job, const struct rank *rank, const
 /* The same, from its log and its newest history file only. */
 event_list rank_log_recent_events(const struct job *job, const struct rank *rank, const char *kind);
 
+/*
+ * A rank's latest traffic, oldest first, back to the latest gap in its history: what its log holds,
+ * and from its history files up to `wanted` events in all. A peer may be of another job.
+ */
+passage_list rank_log_passages(const struct job *job, const struct rank *rank, int64_t wanted);
+
 #endif

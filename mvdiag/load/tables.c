@@ -34,6 +34,7 @@ static const struct column process_columns[] = {
     {TEXT(rank, program)},
     {NAME(rank, version)},
     {WORD(rank, thread_level, thread_levels)},
+    {NUMBER(rank, mpi_threads)},
     {WORD(rank, phase, phases)},
     {TEXT(rank, stage)},
     {NUMBER(rank, alive)},
@@ -124,6 +125,7 @@ static const char *const operation_kinds[] = {
     [OPERATION_GENERALIZED] = "generalized",
     [OPERATION_PARTITION] = "partition",
     [OPERATION_PORT] = "port",
+    [OPERATION_JOIN] = "join",
     [OPERATION_LOCAL] = "local",
     [OPERATION_SEND] = "send",
     [OPERATION_RECEIVE] = "receive",
@@ -144,6 +146,7 @@ static const char *const protocols[] = {
     [PROTOCOL_STRICT] = "strict",
     [PROTOCOL_RGET] = "RGET",
     [PROTOCOL_RPUT] = "RPUT",
+    [PROTOCOL_EAGER] = "eager",
 };
 static const struct column operation_columns[] = {
     {WORD(operation, kind, operation_kinds)},
@@ -350,6 +353,30 @@ static const struct column event_columns[] = {
     {NUMBER(event, size)},   {0},
 };
 const struct table event_table = {"event WHERE kind = ?", sizeof(struct event), event_columns};
+
+static const char *const passage_kinds[] = {
+    [PASSAGE_SEND] = "send",
+    [PASSAGE_RECEIVE] = "receive",
+    [PASSAGE_SEND_COMPLETION] = "send-completion",
+    [PASSAGE_RECEIVE_COMPLETION] = "receive-completion",
+    [PASSAGE_COLLECTIVE_BEGIN] = "collective-begin",
+    [PASSAGE_COLLECTIVE_STEP] = "collective-step",
+};
+static const struct column passage_columns[] = {
+    {WORD(passage, kind, passage_kinds)},
+    {WORD(passage, detail, protocols)},
+    {NUMBER(passage, number)},
+    {NUMBER(passage, site)},
+    {ANY_PEER(passage, peer)},
+    {NUMBER(passage, tag)},
+    {RAW(passage, context)},
+    {NUMBER(passage, sequence)},
+    {NUMBER(passage, size)},
+    {RAW(passage, other_size)},
+    {0},
+};
+const struct table passage_table = {"event WHERE ring = 'traffic' AND number >= ?",
+                                    sizeof(struct passage), passage_columns};
 
 static const char *const run_states[] = {
     [RUN_STOPPED] = "stopped",

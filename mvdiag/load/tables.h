@@ -11,6 +11,8 @@ extern const struct table handle_table, headroom_table;
 
 /* Its parameter is the kind of event. */
 extern const struct table event_table;
+/* Its parameter is the number of the first event that is wanted. */
+extern const struct table passage_table;
 extern const struct table caller_table, ending_table;
 
 #endif

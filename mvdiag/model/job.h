@@ -59,6 +59,7 @@ enum operation_kind {
     OPERATION_GENERALIZED,
     OPERATION_PARTITION,
     OPERATION_PORT,
+    OPERATION_JOIN,
     OPERATION_COLLECTIVE,
 };
 enum stage { STAGE_OTHER, STAGE_UNMATCHED, STAGE_NO_VBUF, STAGE_NO_CREDIT, STAGE_TRANSFERRING };
@@ -70,6 +71,7 @@ enum protocol {
     PROTOCOL_STRICT,
     PROTOCOL_RGET,
     PROTOCOL_RPUT,
+    PROTOCOL_EAGER,
 };
 
 struct operation {
@@ -206,6 +208,25 @@ struct event {
 };
 typedef VECTOR(struct event) event_list;
 
+/* The traffic events that show in which order a rank sent, received and waited. */
+enum passage_kind {
+    PASSAGE_OTHER,
+    PASSAGE_SEND,
+    PASSAGE_RECEIVE,
+    PASSAGE_SEND_COMPLETION,
+    PASSAGE_RECEIVE_COMPLETION,
+    PASSAGE_COLLECTIVE_BEGIN,
+    PASSAGE_COLLECTIVE_STEP,
+};
+enum receive_manner { RECEIVE_FROM_ANY = 1, RECEIVE_ANY_TAG = 2, RECEIVE_BLOCKING = 4 };
+
+struct passage {
+    enum passage_kind kind;
+    enum protocol detail;
+    int64_t number, site, peer, tag, context, sequence, size, other_size;
+};
+typedef VECTOR(struct passage) passage_list;
+
 enum run_state { RUN_LIVE, RUN_STOPPED, RUN_GONE };
 
 struct heartbeat {
@@ -220,6 +241,7 @@ struct rank {
     const char *job, *host, *program, *version, *stage;
     int64_t rank, size, node, pid, alive, abort_status, fatal_signal, fatal_tid, resident_bytes;
     enum thread_level thread_level;
+    int64_t mpi_threads;
     enum phase phase;
     int64_t wall_offset, started_at, fence_entered_at, fence_left_at, ended_at;
     int64_t generation, observed_at, unchanged_since, confirmed, snapshot_current;

@@ -39,6 +39,7 @@ static const char *const link_states[] = {
     [LINK_FAILED] = "failed",
 };
 static const char *const operation_kinds[] = {
+    [OPERATION_JOIN] = "join",
     [OPERATION_SEND] = "send",
     [OPERATION_RECEIVE] = "receive",
     [OPERATION_PROBE] = "probe",
@@ -128,8 +129,8 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
            integer(rank->board.world_size), integer(copy->outside_peers), text(node->host.nodename),
            integer(node->number), integer(process->pid), text(process->program),
            text(PACKAGE_VERSION), WORD(thread_levels, copy->thread_level),
-           WORD(phases, copy->phase), unless_empty(copy->stage), integer(process->alive),
-           integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
+           natural(copy->thread_count), WORD(phases, copy->phase), unless_empty(copy->stage),
+           integer(process->alive), integer_if(copy->phase == PHASE_ABORTED, copy->abort_status),
            unless_zero(copy->fatal_signal), unless_zero(copy->fatal_thread),
            unless_zero(process->resident_bytes), unless_zero(copy->processors),
            integer(clock_read(CLOCK_REALTIME) - clock_now()), integer(copy->started_at),
@@ -326,7 +327,8 @@ static void add_incidents(struct database *database, const struct board *copy)
                natural_if(message, incident->context),
                natural_if(incident->sequence, incident->sequence),
                natural_if(message || incident->size, incident->size),
-               natural_if(matched || link, incident->other_size),
+               natural_if(matched || link || incident->kind == INCIDENT_CALL_ERROR,
+                          incident->other_size),
                WORD(protocols, incident->protocol), unless_empty(incident->datatype),
                unless_empty(incident->peer_datatype), natural(incident->count),
                unless_empty(incident->text));
@@ -360,6 +362,7 @@ enum event_field {
     HAS_ROOT = 1 << 8, /* as `peer` on the board, and as `tag` in a log */
     HAS_LINK_STATE = 1 << 9,
     HAS_UP_OR_DOWN = 1 << 10,
+    HAS_MANNER = 1 << 20, /* of a receive: in `detail` on the board, and `other_size` in a log */
     HAS_FILE_MANNER = 1 << 15,
     OF_FILE_ACCESS = HAS_FILE_MANNER | HAS_TAG | HAS_OTHER_SIZE,
     HAS_DEED = 1 << 11,
@@ -374,7 +377,9 @@ static const struct event_form {
     unsigned fields;
 } event_forms[] = {
     [EVENT_SEND] = {"send", OF_MESSAGE | HAS_CONTEXT},
-    [EVENT_RECEIVE] = {"receive", OF_MESSAGE | HAS_CONTEXT},
+    [EVENT_RECEIVE] = {"receive", OF_MESSAGE | HAS_CONTEXT | HAS_MANNER},
+    [EVENT_SEND_COMPLETION] = {"send-completion", HAS_PEER | HAS_SEQUENCE | HAS_OTHER_SIZE},
+    [EVENT_RECEIVE_COMPLETION] = {"receive-completion", HAS_PEER | HAS_SEQUENCE | HAS_OTHER_SIZE},
     [EVENT_RENDEZVOUS] = {"rendezvous", OF_MESSAGE | HAS_OTHER_SIZE},
     [EVENT_COLLECTIVE_BEGIN] = {"collective-begin", OF_COLLECTIVE | HAS_ROOT},
     [EVENT_COLLECTIVE_STEP] = {"collective-step", OF_COLLECTIVE | HAS_TAG},
@@ -401,7 +406,7 @@ static const struct event_form {
 static struct value detail_of(const struct board *copy, unsigned fields, uint8_t detail)
 {
     if (fields & HAS_PROTOCOL)
-        return WORD(protocols, detail);
+        return WORD(protocols, detail % RECEIVE_FROM_ANY);
     if (fields & HAS_DEED)
         return WORD(deeds, detail);
     if (fields & HAS_TRANSPORT)
@@ -431,6 +436,7 @@ void rows_add_events(struct database *database, const struct view *view, enum ri
                                       : integer_if(form.fields & HAS_TAG, event->tag),
                natural_if(form.fields & HAS_CONTEXT, event->other),
                integer_if(form.fields & HAS_SEQUENCE, event->sequence), natural(event->size),
-               natural_if(form.fields & HAS_OTHER_SIZE, event->other));
+               form.fields & HAS_MANNER ? integer(event->detail / RECEIVE_FROM_ANY)
+                                        : natural_if(form.fields & HAS_OTHER_SIZE, event->other));
     }
 }
