@@ -255,19 +255,6 @@ def test_the_broadcast_ladder_is_right_with_few_vbufs(box):
     assert all(finding["severity"] == "note" for finding in report["findings"])
 
 
-def test_the_ladder_from_secret_memory_is_right_and_its_starvation_explained(box):
-    result = box.mpiexec(4, LADDER, "--secret", env={**TRACED, "MV2_VBUF_MAX": 64}, status=None)
-    if "no secret memory" in result.stderr:
-        pytest.skip("this kernel gives no memfd_secret memory")
-    assert (result.returncode, result.stdout) == (0, "360 broadcasts, wrong data on 0 ranks\n")
-    (finding,) = box.analyze()["findings"]
-    assert gist(finding)[:2] == ("exhaustion", "note") and 0 in finding["ranks"]
-    assert place("MPI_Bcast", "MPI_Bcast(", LADDER) in places(finding)
-    for words in "size over time", "was starved", "sending to rank", "Why R3", "cross-memory":
-        assert words in evidence(finding)
-    assert "MV2_VBUF_MAX" in finding["advice"]
-
-
 def test_starvation_names_the_holder_and_is_at_most_a_note_once_over(box):
     job = box.start_traced(2, HANGS, "flood_a_sleeper", env={"MV2_VBUF_MAX": 64})
     finding = await_finding(box, "exhaustion", "warning", [0, 1])

@@ -71,7 +71,8 @@ def test_a_growing_pool_names_its_receiver_and_its_limit(box, case, pool, severi
     finish(box, job)
 
 
-@pytest.mark.parametrize("limit", [1024, 8])
+# All in one file, and so in turn: some kernels limit secret memory for all of a user's processes.
+@pytest.mark.parametrize("limit", [1024, 64, 8])
 def test_the_ladder_from_secret_memory_gets_the_whole_diagnosis(box, limit):
     result = box.mpiexec(4, LADDER, "--secret", status=None,
                          env={**TRACED, "MV2_VBUF_MAX": limit, "MV2_VBUF_TOTAL_SIZE": 16384})
@@ -80,7 +81,8 @@ def test_the_ladder_from_secret_memory_gets_the_whole_diagnosis(box, limit):
     assert result.stdout == "360 broadcasts, wrong data on 0 ranks\n", result.stderr
     assert result.returncode == 0
     (finding,) = box.analyze()["findings"]
-    assert gist(finding)[:2] == ("exhaustion", "note")
+    assert gist(finding)[:2] == ("exhaustion", "note") and 0 in finding["ranks"]
+    assert limit == 1024 or re.search("was starved.*sending to rank", evidence(finding))
     assert places(finding) == {place("MPI_Bcast", "MPI_Bcast(", LADDER)}
     for pattern in (r"size over time: \d+ after", r"starved [\d,]+ times?, for .* in all|never",
                     r"(sending|went) to rank \d", f"MV2_VBUF_MAX allows {limit:,}",

@@ -30,8 +30,8 @@ def test_every_event_is_kept_whatever_the_size_limit(box):
         assert job.process(rank)["events_overwritten"] == 0
 
 
-@pytest.mark.parametrize("fate, words", [(signal.SIGKILL, "has died"),
-                                         (signal.SIGSTOP, "does not answer")], ids=["dead", "stuck"])
+@pytest.mark.parametrize("fate, words", [
+    (signal.SIGKILL, "has died"), (signal.SIGSTOP, "does not answer")], ids=["dead", "stuck"])
 def test_a_full_ring_does_not_wait_for_a_recorder_that_is_no_use(box, fate, words):
     job = box.start_traced(1, PRESSURE, "many_events", env=FULL)
     assert job.stdout.readline() == "ready\n"

@@ -166,6 +166,11 @@ def test_little_lockable_memory_shrinks_the_pools(guest):
     assert "limited to 64 KiB" in line and "ulimit -l unlimited" in line
     assert transports(guest, 0) == {1: "verbs"} and protocols(guest, 0) == {"R3"}
     assert all("limited to 64 KiB" in fallbacks(guest, rank) for rank in (0, 1))
+    (finding,) = [each for each in guest.host.analyze()["findings"] if each["severity"] != "note"]
+    assert (finding["kind"], finding["ranks"]) == ("exhaustion", [0, 1])
+    assert "Ranks 0 and 1 may each lock 64 KiB." in finding["evidence"]
+    assert any("registering a buffer needs" in sentence for sentence in finding["evidence"])
+    assert "ulimit -l unlimited" in finding["advice"]
 
 
 def test_too_little_lockable_memory_means_tcp(guest):

@@ -110,6 +110,12 @@ static uint32_t *open_starts(const struct request *request)
     return &handle_dynamic_slot(HANDLE_REQUEST, request->object.handle)->origin->held[HELD_START];
 }
 
+static void end_start(const struct request *request)
+{
+    if (*open_starts(request) > 0)
+        --*open_starts(request);
+}
+
 /* A persistent request becomes inactive. Any other is gone, with its handle, unless that is NULL.
  */
 static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, MPI_Status *status)
@@ -124,8 +130,8 @@ static ALWAYS_INLINE void retire(struct request *request, MPI_Request *handle, M
     if (!request->class->start) {
         handle_take_back(HANDLE_REQUEST, *handle);
         *handle = MPI_REQUEST_NULL;
-    } else if (*open_starts(request) > 0) {
-        --*open_starts(request);
+    } else {
+        end_start(request);
     }
     request_retire(request);
 }
@@ -317,6 +323,9 @@ int api_check_freeable(const struct request *request)
         /* The application will learn in some other way when it may use the buffer. */
         if (unlikely(open_loans))
             loans_forget(request);
+        /* Cancelling a start is a way to end it. */
+        if (request->class->start && is_finished(request) && request->status.cancelled)
+            end_start(request);
         return 0;
     }
     call_blame(request->channel);

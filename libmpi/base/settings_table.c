@@ -28,7 +28,7 @@ const struct setting settings_table[] = {
     {"MV2_TRACE_DIR", SETTING_TEXT, &settings.trace_dir, "./mvtrace",
      .help = "Folder in which each traced job makes a folder of its own"},
     {"MV2_TRACE_MAX_SIZE", SETTING_SIZE, &settings.trace_max_size, "16M", 256 * KIB, TIB,
-     .help = "Cap on one rank's log and history"},
+     .help = "Cap on one rank's log and history, unless MV2_TRACE has full"},
     {"MV2_FAULT", SETTING_TEXT, &settings.fault, "",
      .help = "Faults to inject, for tests and fire drills"},
 

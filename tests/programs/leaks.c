@@ -129,6 +129,8 @@ static void all_freed(void)
     MPI_Recv_init(NULL, 0, MPI_INT, 1 - rank, 0, WORLD, &request);
     MPI_Startall(1, &request);
     MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+    MPI_Start(&request);
+    MPI_Cancel(&request);
     MPI_Request_free(&request);
 }
 
