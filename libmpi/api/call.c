@@ -8,15 +8,50 @@
 #include "libmpi/api/files.h"
 #include "libmpi/api/handle.h"
 #include "libmpi/comm/session.h"
+#include "libmpi/msg/progress.h"
 
 THREAD_LOCAL int call_depth;
+THREAD_LOCAL bool call_lock_is_lent;
 
 static THREAD_LOCAL struct channel *blamed; /* held, from call_blame to call_fail */
+
+/* From errhandler_call to call_fail. */
+static THREAD_LOCAL struct {
+    bool is_due;
+    struct handling handling;
+    int error;
+} requested;
+
+int errhandler_call(struct culprit culprit, const char *call, int error)
+{
+    requested.handling = errhandler_decide(culprit, call, error);
+    requested.error = error;
+    requested.is_due = true;
+    return MPI_ERR_OTHER;
+}
 
 void call_prepare(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, handle_bind_predefined);
+}
+
+bool call_lend_lock(void)
+{
+    call_lock_is_lent = library_is_threaded && runtime.state == RUNTIME_RUNNING;
+    if (call_lock_is_lent)
+        progress_pause_own_task();
+    library_unlock(call_lock_is_lent);
+    return call_lock_is_lent;
+}
+
+void call_reclaim_lock(bool was_lent)
+{
+    call_lock_is_lent = false;
+    if (!was_lent)
+        return;
+    library_lock();
+    progress_resume_own_task();
 }
 
 void call_blame(struct channel *channel)
@@ -67,7 +102,13 @@ static int with_context(const char *name, int error)
 int call_fail(const char *name, MPI_Comm handle, bool counted, bool locked, bool traced, int error)
 {
     struct call call = {.counted = counted, .locked = locked, .traced = traced};
-    if (call_depth == 0)
+    if (requested.is_due) {
+        requested.is_due = false;
+        call_unwind(&call);
+        errhandler_run(requested.handling, requested.error);
+        return MPI_SUCCESS;
+    }
+    if (call_depth == 0 || call_lock_is_lent)
         call.locked = library_lock();
 
     char text[MPI_MAX_ERROR_STRING];

@@ -24,6 +24,13 @@ struct call {
 
 extern INTERNAL THREAD_LOCAL int call_depth;
 
+/* Whether this thread is in a callback for which its call has given up the library lock. */
+extern INTERNAL THREAD_LOCAL bool call_lock_is_lent;
+
+/* These go round a callback, which may wait for a thread that uses MPI. */
+bool call_lend_lock(void);
+void call_reclaim_lock(bool was_lent);
+
 /* Binds the predefined handles, the first time. */
 void call_prepare(void);
 
@@ -48,6 +55,9 @@ static ALWAYS_INLINE int call_enter_running(struct call *call, void *return_addr
         call->locked = library_lock();
         call->traced = true;
         trace_enter(call->name, return_address);
+    } else if (call_lock_is_lent) {
+        call_lock_is_lent = false;
+        call->locked = library_lock();
     }
     return 0;
 }
@@ -61,16 +71,19 @@ static ALWAYS_INLINE int call_enter_query(struct call *call, void *return_addres
     return 0;
 }
 
-/* For one that is legal at any time. Outside MPI there is no thread level, so it always locks. */
+/* For one that is legal at any time. Any thread may make it at any level, so it always locks. */
 static inline int call_enter_anytime(struct call *call, void *return_address)
 {
-    if (runtime.state == RUNTIME_RUNNING)
+    if (runtime.state == RUNTIME_RUNNING && call_depth > 0)
         return call_enter_running(call, return_address);
     call_prepare();
     call->counted = true;
     call->locked = call_depth++ == 0;
     if (call->locked)
         pthread_mutex_lock(&library_mutex);
+    call->traced = call->locked && runtime.state == RUNTIME_RUNNING;
+    if (call->traced)
+        trace_enter(call->name, return_address);
     return 0;
 }
 
@@ -88,6 +101,8 @@ static ALWAYS_INLINE void call_unwind(const struct call *call)
         trace_leave();
     library_unlock(call->locked);
     call_depth -= call->counted;
+    if (unlikely(call->locked))
+        call_lock_is_lent = call_depth > 0;
 }
 
 static ALWAYS_INLINE int call_leave(struct call *call, int error)

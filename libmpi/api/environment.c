@@ -11,6 +11,7 @@
 #include "libmpi/api/handle.h"
 #include "libmpi/base/say.h"
 #include "libmpi/comm/comm.h"
+#include "libmpi/rma/hints.h"
 
 static int open_world(int level, const char *call, void *return_address)
 {
@@ -27,7 +28,7 @@ static int open_world(int level, const char *call, void *return_address)
 int api_init(int required, int *provided, const char *call, void *return_address)
 {
     call_prepare();
-    bool locks = call_depth == 0;
+    bool locks = call_depth == 0 || call_lock_is_lent;
     if (locks)
         pthread_mutex_lock(&library_mutex);
     int error = open_world(required, call, return_address);
@@ -113,9 +114,9 @@ double api_wtick(void)
     return (double)tick.tv_sec + (double)tick.tv_nsec / SECOND;
 }
 
-int api_alloc_mem(int64_t size, void **base)
+int api_alloc_mem(int64_t size, const struct info *info, void **base)
 {
-    if (posix_memalign(base, CACHE_LINE, (size_t)size) != 0)
+    if (posix_memalign(base, (size_t)max64(hints_alignment(info), CACHE_LINE), (size_t)size) != 0)
         return error_new(ERR_NO_MEM, "out of memory for %" PRId64 " bytes", size);
     return 0;
 }

@@ -20,6 +20,7 @@ void api_get_processor_name(char *name, int *length);
 double api_wtime(void);
 double api_wtick(void);
 
-int api_alloc_mem(int64_t size, void **base);
+struct info;
+int api_alloc_mem(int64_t size, const struct info *info, void **base);
 
 #endif

@@ -125,7 +125,7 @@ void api_comm_get_errhandler(struct comm *comm, struct errhandler **handler)
     errhandler_get(comm->errhandler, handler);
 }
 
-void api_comm_call_errhandler(struct comm *comm, int error, const char *call)
+int api_comm_call_errhandler(struct comm *comm, int error, const char *call)
 {
-    errhandler_run(errhandler_decide(culprit_comm(comm), call, error), error);
+    return errhandler_call(culprit_comm(comm), call, error);
 }

@@ -34,6 +34,12 @@ struct handling errhandler_decide(struct culprit culprit, const char *call, int 
 /* Gives the code for the call to return. As in MPICH, a file's handler may change it. */
 int errhandler_run(struct handling handling, int error);
 
+/*
+ * For the work of MPI_*_call_errhandler to return. The handler may throw or jump, so it runs once
+ * the call has been left, as after a failure; the call then succeeds.
+ */
+int errhandler_call(struct culprit culprit, const char *call, int error);
+
 /* For each kind of object that has a handler. It holds one in `place`, or NULL. */
 int errhandler_create(enum handle_kind kind, errhandler_function *function,
                       struct errhandler **created);
@@ -46,6 +52,6 @@ void api_bind_errhandlers(void);
 int api_comm_create_errhandler(MPI_Comm_errhandler_function *function, struct errhandler **created);
 void api_comm_set_errhandler(struct comm *comm, struct object *errhandler);
 void api_comm_get_errhandler(struct comm *comm, struct errhandler **handler);
-void api_comm_call_errhandler(struct comm *comm, int error, const char *call);
+int api_comm_call_errhandler(struct comm *comm, int error, const char *call);
 
 #endif

@@ -89,7 +89,7 @@ void api_file_get_errhandler(struct file *file, struct errhandler **handler)
     errhandler_get(handler_of(file), handler);
 }
 
-void api_file_call_errhandler(struct file *file, int error, const char *call)
+int api_file_call_errhandler(struct file *file, int error, const char *call)
 {
-    errhandler_run(errhandler_decide(culprit_file(file), call, error), error);
+    return errhandler_call(culprit_file(file), call, error);
 }

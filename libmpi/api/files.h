@@ -26,6 +26,6 @@ MPI_File api_file_f2c(MPI_Fint number);
 int api_file_create_errhandler(MPI_File_errhandler_function *function, struct errhandler **created);
 void api_file_set_errhandler(struct file *file, struct object *errhandler);
 void api_file_get_errhandler(struct file *file, struct errhandler **handler);
-void api_file_call_errhandler(struct file *file, int error, const char *call);
+int api_file_call_errhandler(struct file *file, int error, const char *call);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "libmpi/api/call.h"
 #include "libmpi/api/handle.h"
 #include "libmpi/api/status.h"
 
@@ -24,7 +25,12 @@ static int call_free(struct generalized *self)
 {
     MPI_Grequest_free_function *free_state = self->free_state;
     self->free_state = NULL;
-    return free_state ? free_state(self->state) : 0;
+    if (!free_state)
+        return 0;
+    bool lent = call_lend_lock();
+    int error = free_state(self->state);
+    call_reclaim_lock(lent);
+    return error;
 }
 
 static void destroy(struct object *object)
@@ -39,7 +45,9 @@ static void make_status(struct request *request, bool is_last)
     struct generalized *self = generalized_of(request);
     MPI_Status status = {0};
     status_store(&STATUS_EMPTY, &status);
+    bool lent = call_lend_lock();
     int error = self->query ? self->query(self->state, &status) : 0;
+    call_reclaim_lock(lent);
     int free_error = is_last ? call_free(self) : 0;
     request->status = status_load(&status);
     request->status.error = free_error ? free_error : error;
@@ -48,7 +56,10 @@ static void make_status(struct request *request, bool is_last)
 static int cancel_request(struct request *request)
 {
     struct generalized *self = generalized_of(request);
-    return self->cancel ? self->cancel(self->state, request->complete) : 0;
+    bool is_complete = request->complete, lent = call_lend_lock();
+    int error = self->cancel ? self->cancel(self->state, is_complete) : 0;
+    call_reclaim_lock(lent);
+    return error;
 }
 
 static void describe(struct request *request, struct board_operation place)

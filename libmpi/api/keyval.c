@@ -1,5 +1,6 @@
 #include "libmpi/api/keyval.h"
 
+#include "libmpi/api/call.h"
 #include "libmpi/api/error_codes.h"
 #include "libmpi/api/handle.h"
 #include "libmpi/base/constants.h"
@@ -60,8 +61,10 @@ static int call_copy(struct keyval *keyval, struct object *owner, void *value, v
 {
     int handle, flag = 0;
     TRY(lend_handle(keyval, owner, &handle));
+    bool lent = call_lend_lock();
     int code = ((MPI_Copy_function *)keyval->callbacks.copy)(
         handle, keyval->object.handle, keyval->callbacks.extra_state, value, copy, &flag);
+    call_reclaim_lock(lent);
     *keep = flag != 0;
     TRY(handle_end_loan(kinds[keyval->kind].owner, &handle));
     return callback_result(keyval, "copy", code);
@@ -71,8 +74,10 @@ static int call_delete(struct keyval *keyval, struct object *owner, void *value)
 {
     int handle;
     TRY(lend_handle(keyval, owner, &handle));
+    bool lent = call_lend_lock();
     int code = ((MPI_Delete_function *)keyval->callbacks.erase)(
         handle, keyval->object.handle, value, keyval->callbacks.extra_state);
+    call_reclaim_lock(lent);
     TRY(handle_end_loan(kinds[keyval->kind].owner, &handle));
     return callback_result(keyval, "delete", code);
 }

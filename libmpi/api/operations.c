@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "libmpi/api/call.h"
 #include "libmpi/api/handle.h"
 
 #define HANDLE(name) [OP_##name] = MPI_##name
@@ -31,6 +32,7 @@ static void call_user_function(void (*function)(void), const void *in, void *ino
                                struct datatype *type)
 {
     MPI_Datatype handle = lend_handle(type);
+    bool lent = call_lend_lock();
     for (int64_t done = 0; done < count; done += INT_MAX) {
         int length = (int)min64(count - done, INT_MAX);
         MPI_Datatype shown = handle;
@@ -38,6 +40,7 @@ static void call_user_function(void (*function)(void), const void *in, void *ino
         ((MPI_User_function *)function)((void *)((uintptr_t)in + offset),
                                         (void *)((uintptr_t)inout + offset), &length, &shown);
     }
+    call_reclaim_lock(lent);
     handle_end_loan(HANDLE_DATATYPE, &handle);
 }
 
@@ -45,7 +48,9 @@ static void call_large_user_function(void (*function)(void), const void *in, voi
                                      int64_t count, struct datatype *type)
 {
     MPI_Datatype handle = lend_handle(type), shown = handle;
+    bool lent = call_lend_lock();
     ((MPI_User_function_c *)function)((void *)in, inout, &count, &shown);
+    call_reclaim_lock(lent);
     handle_end_loan(HANDLE_DATATYPE, &handle);
 }
 

@@ -7,6 +7,7 @@
 #include "libmpi/api/call.h"
 #include "libmpi/comm/process_set.h"
 #include "libmpi/msg/buffered.h"
+#include "libmpi/msg/engine.h"
 
 _Static_assert(STRING_TAG_SIZE == MPI_MAX_STRINGTAG_LEN, "the core's limit is the ABI's");
 
@@ -33,6 +34,14 @@ int api_session_init(const struct info *info, struct object *errhandler, struct 
     if (call_depth > 1 && !library_is_threaded)
         return error_new(ERR_OTHER,
                          "the first session cannot be opened from a callback of another MPI call");
+    /* The same holds for a call that the main thread may be in right now. */
+    if (runtime.world == RUNTIME_RUNNING && !library_is_threaded &&
+        runtime.thread_level < THREAD_SERIALIZED &&
+        !pthread_equal(pthread_self(), runtime.main_thread))
+        return error_new(
+            ERR_OTHER,
+            "MPI was initialised with %s, so only the main thread can open the first session",
+            level_names[runtime.thread_level]);
     TRY(session_new(errhandler, result));
     int error = runtime_open_session(call, return_address);
     if (error)
@@ -43,6 +52,7 @@ int api_session_init(const struct info *info, struct object *errhandler, struct 
 int api_session_finalize(struct session *session, const char *call, void *return_address)
 {
     TRY(buffered_release(&session->buffer));
+    engine_finish_sends_of(&session->buffer);
     runtime_close_session(call, return_address);
     return 0;
 }
@@ -88,8 +98,8 @@ void api_session_get_errhandler(struct session *session, struct errhandler **han
     errhandler_get(session->errhandler, handler);
 }
 
-void api_session_call_errhandler(struct session *session, int error, const char *call)
+int api_session_call_errhandler(struct session *session, int error, const char *call)
 {
     struct culprit culprit = {session->errhandler, session->object.handle};
-    errhandler_run(errhandler_decide(culprit, call, error), error);
+    return errhandler_call(culprit, call, error);
 }

@@ -18,6 +18,6 @@ int api_session_create_errhandler(MPI_Session_errhandler_function *function,
                                   struct errhandler **created);
 void api_session_set_errhandler(struct session *session, struct object *errhandler);
 void api_session_get_errhandler(struct session *session, struct errhandler **handler);
-void api_session_call_errhandler(struct session *session, int error, const char *call);
+int api_session_call_errhandler(struct session *session, int error, const char *call);
 
 #endif

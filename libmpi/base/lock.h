@@ -1,7 +1,7 @@
 /*
  * The library lock. Under MPI_THREAD_MULTIPLE a thread holds it for the whole of an MPI call,
- * except while it waits; at lower levels it is never taken. So the core is written as if
- * single-threaded, but anything may have changed after a wait.
+ * except while it waits or calls back; at lower levels no call that communicates takes it. So the
+ * core is written as if single-threaded, but anything may have changed after a wait.
  */
 #ifndef BASE_LOCK_H
 #define BASE_LOCK_H

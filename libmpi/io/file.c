@@ -9,6 +9,8 @@
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/comm/group_wire.h"
+#include "libmpi/comm/parting.h"
 #include "libmpi/io/access.h"
 #include "libmpi/io/agree.h"
 #include "tracing/trace.h"
@@ -204,9 +206,10 @@ int file_close(struct file *file)
     record(file, EVENT_FILE_CLOSE);
     int error = agree(channel, sync_error ? sync_error : close_error);
     shared_pointer_close(&file->shared);
-    if (!doomed)
-        return error;
-    int delete_error = agree(channel, file->doomed_path ? disk_delete(file->doomed_path) : 0);
+    int delete_error =
+        doomed ? agree(channel, file->doomed_path ? disk_delete(file->doomed_path) : 0) : 0;
+    if (group_has_outsiders(&channel->local))
+        TRY(parting_disconnect(file->comm));
     return error ? error : delete_error;
 }
 

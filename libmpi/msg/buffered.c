@@ -1,4 +1,7 @@
-/* Messages lie in a buffer behind a small block header each, placed first-fit. */
+/*
+ * A message takes a slot of its size plus MPI_BSEND_OVERHEAD, which holds a header too. Slots go
+ * round the buffer as in the standard's model, and failing that into any gap.
+ */
 #include "libmpi/msg/buffered.h"
 
 #include <inttypes.h>
@@ -11,6 +14,7 @@
 struct block {
     struct list link; /* in order of address, unless the buffer is automatic */
     struct request *send;
+    uintptr_t start; /* of its slot */
     int64_t size;
     char payload[];
 };
@@ -23,6 +27,7 @@ struct send_buffer {
     int64_t size;
     struct list blocks;
     int64_t block_count;
+    uintptr_t tail; /* the end of the latest slot */
 };
 
 struct send_buffer *process_buffer;
@@ -45,7 +50,7 @@ static void count_buffer(const struct send_buffer *buffer, int change)
 static void count_block(const struct block *block, int change)
 {
     trace_activity();
-    trace_pool_use(books, change * ((int64_t)sizeof *block + block->size));
+    trace_pool_use(books, change * (BUFFERED_SEND_OVERHEAD + block->size));
 }
 
 static struct block *block_of(struct list *link)
@@ -76,24 +81,36 @@ static void reclaim(struct send_buffer *buffer)
         reclaim_if_sent(buffer, block_of(link));
 }
 
-/* Returns NULL if there is no room, or else sets the block that is to come `next`. */
+/* The first gap at or after an address that holds a slot. Sets the block that is to come `next`. */
+static struct block *find_gap(struct send_buffer *buffer, uintptr_t from, uintptr_t slot,
+                              struct list **next)
+{
+    for (*next = buffer->blocks.next;; *next = (*next)->next) {
+        bool is_last = *next == &buffer->blocks;
+        uintptr_t until =
+            is_last ? (uintptr_t)buffer->start + (uintptr_t)buffer->size : block_of(*next)->start;
+        if (from + slot <= until) {
+            struct block *block = (struct block *)round_up(from, _Alignof(struct block));
+            block->start = from;
+            buffer->tail = from + slot;
+            return block;
+        }
+        if (is_last)
+            return NULL;
+        uintptr_t end = until + (uintptr_t)block_of(*next)->size + BUFFERED_SEND_OVERHEAD;
+        from = end > from ? end : from;
+    }
+}
+
+/* Returns NULL if there is no room. */
 static struct block *find_room(struct send_buffer *buffer, int64_t size, struct list **next)
 {
     *next = &buffer->blocks;
     if (buffer->start == BUFFER_AUTOMATIC)
         return malloc(sizeof(struct block) + (size_t)size);
-    uintptr_t free_from = (uintptr_t)buffer->start;
-    for (*next = buffer->blocks.next;; *next = (*next)->next) {
-        bool is_last = *next == &buffer->blocks;
-        uintptr_t free_until =
-            is_last ? (uintptr_t)buffer->start + (uintptr_t)buffer->size : (uintptr_t)*next;
-        uintptr_t address = round_up(free_from, _Alignof(struct block));
-        if (address + sizeof(struct block) + (uintptr_t)size <= free_until)
-            return (struct block *)address;
-        if (is_last)
-            return NULL;
-        free_from = (uintptr_t)(block_of(*next)->payload + block_of(*next)->size);
-    }
+    uintptr_t slot = (uintptr_t)size + BUFFERED_SEND_OVERHEAD;
+    struct block *block = buffer->block_count ? find_gap(buffer, buffer->tail, slot, next) : NULL;
+    return block ? block : find_gap(buffer, (uintptr_t)buffer->start, slot, next);
 }
 
 static int lack_of_room(struct send_buffer *buffer, int64_t size)
@@ -159,7 +176,7 @@ int buffered_attach(struct send_buffer **place, void *start, int64_t size)
     if (!buffer)
         return error_no_memory("attaching a buffer");
     *buffer = (struct send_buffer){start, start == BUFFER_AUTOMATIC ? 0 : size,
-                                   LIST_INITIALIZER(buffer->blocks), 0};
+                                   LIST_INITIALIZER(buffer->blocks), 0, 0};
     *place = buffer;
     count_buffer(buffer, 1);
     return 0;

@@ -46,24 +46,34 @@ void engine_settle(void)
     progress_wait(&(struct wait){is_settled, describe_under_way, WAIT_FOR_ALL});
 }
 
-static struct request *first_send(void)
+static struct request *first_send(bool of_any, struct send_buffer *const *session)
 {
     list_for_each (link, &open_transfers) {
         struct transfer *transfer = container_of(link, struct transfer, link);
-        if (transfer->is_send)
+        if (transfer->is_send && (of_any || transfer->request.channel->session_buffer == session))
             return &transfer->request;
     }
     return NULL;
 }
 
-void engine_finish_sends(void)
+static void finish_sends(bool of_any, struct send_buffer *const *session)
 {
-    for (struct request *send; (send = first_send());) {
+    for (struct request *send; (send = first_send(of_any, session));) {
         object_hold(&send->object);
         request_wait(&send, 1, WAIT_FOR_ALL);
         object_release(&send->object);
     }
     engine_settle();
+}
+
+void engine_finish_sends(void)
+{
+    finish_sends(true, NULL);
+}
+
+void engine_finish_sends_of(struct send_buffer *const *session)
+{
+    finish_sends(false, session);
 }
 
 struct channel_wait {

@@ -10,6 +10,9 @@ int engine_start(bool crowded);
 void engine_settle(void);
 /* Also until every send has been matched. */
 void engine_finish_sends(void);
+/* The same for one session's sends, by its channels' `session_buffer`; NULL is the world model. */
+struct send_buffer;
+void engine_finish_sends_of(struct send_buffer *const *session);
 /* Waits until the channel's sends, and those of its receives that have matched, are complete. */
 struct channel;
 void engine_settle_channel(struct channel *channel);

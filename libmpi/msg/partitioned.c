@@ -73,6 +73,7 @@ static int open_beside(struct channel *parent, uint64_t context, struct channel 
         free(channel);
         return error;
     }
+    channel->session_buffer = parent->session_buffer;
     trace_name_communicator(channel->ledger, "a partitioned transfer");
     *opened = channel;
     return 0;
@@ -100,16 +101,10 @@ static void release_messages(struct partitioned *self)
     }
 }
 
-static void destroy(struct object *object)
+static void discard(struct partitioned *self)
 {
-    struct partitioned *self = container_of(object, struct partitioned, request.object);
-    if (self->announcing) {
-        /* It lies in this structure, so it must be out of the library's hands first. */
-        if (!self->is_send)
-            request_cancel(self->announcing);
-        request_wait(&self->announcing, 1, WAIT_FOR_ALL);
+    if (self->announcing)
         object_release(&self->announcing->object);
-    }
     release_messages(self);
     if (self->pair)
         object_release(&self->pair->object);
@@ -118,6 +113,25 @@ static void destroy(struct object *object)
     free(self->messages);
     free(self->packed);
     free(self);
+}
+
+static bool linger(struct progress_task *task)
+{
+    struct partitioned *self = container_of(task, struct partitioned, task);
+    if (request_is_pending(self->announcing))
+        return false;
+    progress_remove_task(task);
+    discard(self);
+    return true;
+}
+
+/* One that was never started still uses up its announcement, or the next would pair with that. */
+static void destroy(struct object *object)
+{
+    struct partitioned *self = container_of(object, struct partitioned, request.object);
+    self->task.advance = linger;
+    progress_add_task(&self->task);
+    linger(&self->task);
 }
 
 static void keep_first_error(struct partitioned *self, int error)

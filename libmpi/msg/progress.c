@@ -21,10 +21,13 @@ bool progress_is_crowded;
 int progress_pollers;
 
 static struct list tasks = LIST_INITIALIZER(tasks);
+static THREAD_LOCAL struct progress_task *own_task; /* that this thread is advancing */
+static uint64_t pauses;
 
 void progress_add_task(struct progress_task *task)
 {
     progress_note_activity();
+    task->is_paused = false;
     list_append(&tasks, &task->link);
 }
 
@@ -42,6 +45,35 @@ void progress_describe_tasks(void)
     }
 }
 
+void progress_pause_own_task(void)
+{
+    pauses++;
+    if (own_task)
+        own_task->is_paused = true;
+}
+
+void progress_resume_own_task(void)
+{
+    if (own_task)
+        own_task->is_paused = false;
+}
+
+static bool advance_tasks(void)
+{
+    struct progress_task *outer = own_task;
+    uint64_t pauses_before = pauses;
+    bool happened = false;
+    list_for_each (link, &tasks) {
+        own_task = container_of(link, struct progress_task, link);
+        happened |= !own_task->is_paused && own_task->advance(own_task);
+        /* Other threads may have changed the list meanwhile. */
+        if (unlikely(pauses != pauses_before))
+            break;
+    }
+    own_task = outer;
+    return happened || pauses != pauses_before;
+}
+
 static ALWAYS_INLINE bool poll_once(void)
 {
     static unsigned polls;
@@ -49,10 +81,8 @@ static ALWAYS_INLINE bool poll_once(void)
     /* A backlog may be long, so while packets keep coming it is tried only now and then. */
     if (unlikely(!list_is_empty(&backlogged_peers)) && (!happened || ++polls % RETRY_INTERVAL == 0))
         happened |= outbox_retry();
-    list_for_each (link, &tasks) {
-        struct progress_task *task = container_of(link, struct progress_task, link);
-        happened |= task->advance(task);
-    }
+    if (!list_is_empty(&tasks))
+        happened |= advance_tasks();
     return happened;
 }
 

@@ -28,6 +28,7 @@ void progress_catch_up(void);
 /* Work of a higher layer that goes on whichever call the rank is in, such as a schedule. */
 struct progress_task {
     struct list link;
+    bool is_paused;
     /* Does what can be done without waiting, and says whether that was anything. */
     bool (*advance)(struct progress_task *task);
     /* Adds the task to the stall snapshot, unless a waiting thread has just described it. May be
@@ -38,6 +39,10 @@ struct progress_task {
 void progress_add_task(struct progress_task *task);
 /* A task may remove, and free, itself while it advances. */
 void progress_remove_task(struct progress_task *task);
+
+/* Around a callback that runs without the library lock: other threads leave its task alone. */
+void progress_pause_own_task(void);
+void progress_resume_own_task(void);
 
 /* Something to wait for. Embed it in a structure that holds the particulars. */
 struct wait {

@@ -218,10 +218,17 @@ struct completion {
     uint64_t last;
 };
 
+/* A flush of all targets does not cover a lock that another thread still waits for. */
+static bool covers(const struct completion *completion, const struct operation *operation)
+{
+    return operation->number <= completion->last && (completion->target || !operation->takes_lock ||
+                                                     completion->window->epoch != EPOCH_LOCK);
+}
+
 static bool is_behind(const struct completion *completion, const struct member *target)
 {
     const struct operation *oldest = oldest_of(target);
-    return oldest && oldest->number <= completion->last;
+    return oldest && covers(completion, oldest);
 }
 
 static bool is_complete(struct wait *wait)
@@ -244,7 +251,7 @@ static void describe_outstanding(struct wait *wait, struct board_operation place
             continue;
         list_for_each (item, &target->operations) {
             struct operation *operation = container_of(item, struct operation, link);
-            if (operation->number <= completion->last)
+            if (covers(completion, operation))
                 describe(&operation->request, place);
         }
     }

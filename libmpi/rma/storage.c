@@ -54,7 +54,8 @@ static bool are_neighbours(const struct offer *first, const struct offer *second
 struct host {
     const struct offer *offers, *own;
     int first, count;
-    size_t size; /* of their segment; SIZE_MAX if that overflows */
+    size_t alignment; /* the strictest that a member asks for */
+    size_t size;      /* of their segment; SIZE_MAX if that overflows */
 };
 
 /* Returns the segment's size. Given its address, also points the members into it. */
@@ -82,11 +83,13 @@ static size_t lay_out(struct window *window, const struct host *host, char *segm
 
 static struct host survey(struct window *window, const struct offer *offers)
 {
-    struct host host = {.offers = offers, .own = &offers[window_channel(window)->rank]};
+    struct host host = {
+        .offers = offers, .own = &offers[window_channel(window)->rank], .alignment = 1};
     for (int rank = window_size(window) - 1; rank >= 0; rank--)
         if (are_neighbours(host.own, &offers[rank])) {
             host.first = rank;
             host.count++;
+            host.alignment = (size_t)max64((int64_t)host.alignment, offers[rank].alignment);
         }
     host.size = lay_out(window, &host, NULL);
     return host;
@@ -96,11 +99,21 @@ static struct host survey(struct window *window, const struct offer *offers)
 
 static int map(struct window *window, const struct host *host, int file)
 {
-    void *mapping = mmap(NULL, host->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (mapping == MAP_FAILED)
+    size_t slack = host->alignment - 1;
+    void *range = mmap(NULL, host->size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (range == MAP_FAILED)
         return errno;
-    window->mapping = mapping;
-    window->mapping_size = host->size;
+    char *start = (char *)round_up((uintptr_t)range, host->alignment);
+    if (mmap(start, host->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) ==
+        MAP_FAILED) {
+        int cause = errno;
+        munmap(range, host->size + slack);
+        return cause;
+    }
+    size_t before = (size_t)(start - (char *)range);
+    munmap(range, before);
+    window->mapping = start;
+    window->mapping_size = host->size + slack - before;
     return 0;
 }
 

@@ -143,6 +143,7 @@ static int make(enum window_flavor flavor, void *base, int64_t size, int64_t uni
         error = open_window(parent->group, offers, &window);
     if (!error) {
         window->flavor = flavor;
+        window_channel(window)->session_buffer = parent->channel.session_buffer;
         error = furnish(window, base, offers, listener, info);
     }
     storage_stop_listening(listener);

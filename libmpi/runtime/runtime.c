@@ -231,6 +231,8 @@ int runtime_close_world(const char *call, void *return_address)
     else if (!net_is_needed())
         TRY(meet_for_the_last_time(
             false)); /* the others may want to go on to their first session */
+    else
+        engine_finish_sends_of(NULL); /* the application may now reuse their buffers */
     runtime.world = RUNTIME_FINALIZED;
     if (sessions.process)
         rest_if_unused(call, return_address);

@@ -1,12 +1,24 @@
 /* What no MPI call exposes: the cursor, partial packing, wide counts. Linked with the sources. */
 #include <limits.h>
 
+#include "libmpi/api/call.h"
 #include "libmpi/api/operations.h"
 #include "libmpi/base/error.h"
 #include "libmpi/type/cursor.h"
 #include "libmpi/type/external.h"
 #include "libmpi/type/predefined.h"
 #include "tests/programs/type_model.h"
+
+/* This program has no MPI calls, and so no lock to give up for a user's operation. */
+bool call_lend_lock(void)
+{
+    return false;
+}
+
+void call_reclaim_lock(bool was_lent)
+{
+    CHECK(!was_lent);
+}
 
 enum { SEEDS = 1500 };
 
