@@ -4,7 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import LIB
+from diagnosis import errors
+from harness import LIB, wait_until
 
 
 def run_on_our_library(box, ranks, *command, env=None):
@@ -29,6 +30,25 @@ def test_scalapack_lu_passes_traced_and_draws_no_error(box):
     box.run("mvdiag", "analyze")
     assert box.analyze()["size"] == 4
     assert len(list(box.folder.glob("mvtrace/*/rank-?.db"))) == 4
+
+
+def test_a_message_lost_inside_blacs_shows_the_testers_own_frames(box):
+    (xdlu,) = Path("/usr/lib").glob("*/scalapack/mpich-tests/xdlu")
+    shutil.copy(xdlu.with_name("LU.dat"), box.folder)
+    blacs_tag = 9976  # of all its point-to-point messages
+    box.start("mpiexec", "-n", 4, "-env", "LD_LIBRARY_PATH", LIB, xdlu,
+              env={"MV2_TRACE": 1, "OPENBLAS_NUM_THREADS": 1,
+                   "MV2_FAULT": f"drop:from=2,to=0,tag={blacs_tag}"})
+
+    report = wait_until(lambda: (seen := box.analyze()) and seen["verdict"] == "hung" and seen,
+                        timeout=90, interval=0.5)
+    (finding,) = errors(report)
+    assert (finding["kind"], finding["ranks"]) == ("lost-message", [0, 2])
+    (receive,) = [site for site in finding["sites"] if site["rank"] == 0]
+    assert "libscalapack" in receive["module"] and receive["callers_of"] == "current-call"
+    own = next(frame for frame in receive["callers"] if frame["module"] == str(xdlu))
+    assert re.search(rf"now called from .*\w < xdlu\+{own['offset']:#x}",
+                     box.run("mvdiag", "analyze", status=1).stdout)
 
 
 def test_netpipe_finds_every_message_intact(box):

@@ -1,4 +1,6 @@
 /* The verdict: in one word, whether the job is getting anywhere; and a sentence of evidence. */
+#include <string.h>
+
 #include "mvdiag/analysis/analysis.h"
 #include "mvdiag/load/liveness.h"
 #include "tracing/schema.h"
@@ -118,11 +120,22 @@ static struct motion motion_of(const struct job *job)
     return motion;
 }
 
+/* A wait for ranks that sleep is not for want of processors. */
+static bool any_straggler_computes(const struct job *job)
+{
+    vector_for_each (log, job->logs) {
+        const struct thread *thread = rank_main_thread(*log);
+        if (thread && thread->manner && strcmp(thread->manner, "computing") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void judge_motion(struct inquiry *inquiry)
 {
     const struct job *job = inquiry->job;
     struct motion motion = motion_of(job);
-    const char *reasons = crowding(job);
+    const char *reasons = motion.moved.count || any_straggler_computes(job) ? crowding(job) : "";
     const char *rest = text("No message has moved for %s", text_duration(motion.shortest_rest));
     if (motion.moved.count)
         conclude(inquiry, VERDICT_PROGRESSING,

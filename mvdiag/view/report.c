@@ -55,6 +55,16 @@ static bool callers_are_worth_a_line(const struct finding *finding, const struct
             finding->sites.count <= SITES_WITH_CALLERS);
 }
 
+/* The call that a sender is in now may be a later one than sent the message in question. */
+static const char *how_called(const struct finding *finding, enum stack_origin origin)
+{
+    bool is_of_message =
+        finding->kind == FINDING_LOST_MESSAGE || finding->kind == FINDING_UNMATCHED_MESSAGE;
+    if (origin == STACK_FIRST_CALL)
+        return "first called";
+    return origin == STACK_CURRENT && is_of_message ? "now called" : "called";
+}
+
 static void add_site(text_list *lines, const struct finding *finding,
                      const struct citation *citation, int width)
 {
@@ -67,8 +77,7 @@ static void add_site(text_list *lines, const struct finding *finding,
               width);
     if (callers_are_worth_a_line(finding, citation))
         text_wrap(lines, "     ",
-                  text("%s from %s",
-                       citation->callers.origin == STACK_FIRST_CALL ? "first called" : "called",
+                  text("%s from %s", how_called(finding, citation->callers.origin),
                        words_frames(citation->callers.frames, citation->user)),
                   width);
 }
