@@ -51,14 +51,14 @@ def evidence(finding):
     return "\n".join(finding["evidence"])
 
 
-def await_exhaustion(box, words):
+def await_exhaustion(box, words, timeout=40):
     """Waits for the finding that says so. No error may show on the way."""
     def look():
         report = box.analyze() or {"findings": []}
         assert not errors(report)
         return [each for each in report["findings"] if each["kind"] == "exhaustion"
                 and words in each["summary"] + evidence(each)]
-    (finding,) = wait_until(look, timeout=40, interval=0.3)
+    (finding,) = wait_until(look, timeout, interval=0.3)
     return finding
 
 

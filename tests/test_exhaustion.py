@@ -54,12 +54,12 @@ def test_a_deep_queue_that_has_drained_is_a_note(box):
     box.mpiexec(2, PRESSURE, "deep_and_drained", env=TRACED)
     (note,) = box.analyze()["findings"]
     assert gist(note) == ("exhaustion", "note", [0, 1], [])
-    assert places(note) == {place("MPI_Send", "/* deep */", PRESSURE)}
+    assert places(note) == {place("MPI_Isend", "/* deep */", PRESSURE)}
     assert re.search("held up to 20,00[01] messages .* has 0 left", evidence(note))
 
 
 @pytest.mark.parametrize("case, pool, severity, call, line, limit", [
-    ("vbufs", "shm vbufs", "note", "MPI_Send", "/* vbufs */", "of MV2_VBUF_MAX in about"),
+    ("vbufs", "shm vbufs", "note", "MPI_Isend", "/* vbufs */", "of MV2_VBUF_MAX in about"),
     ("buffered", "attached send buffers", "warning", "MPI_Bsend", "MPI_Bsend(", "would last"),
 ])
 def test_a_growing_pool_names_its_receiver_and_its_limit(box, case, pool, severity, call, line,

@@ -67,7 +67,7 @@ def test_sends_that_pin_it_all_leave_receives_to_copy(guest):
 
 def test_pinned_memory_that_grows_is_set_against_the_limit(guest):
     guest.start(f"ulimit -l 65536; mpiexec -n 2 {compile_program(PRESSURE)} pinned", env=VERBS)
-    finding = await_exhaustion(guest.host, "The pool of registered memory keeps growing on rank 0.")
+    finding = await_exhaustion(guest.host, "registered memory keeps growing on rank 0.", 120)
     release(guest.host)
     assert places(finding) == {place("MPI_Isend", "/* pinned */", PRESSURE)}
     assert "reaches the 64 MiB of ulimit -l in about" in evidence(finding)

@@ -1,4 +1,6 @@
 /* `exhaustion` of lockable memory, which every buffer that an adapter touches counts against. */
+#include <string.h>
+
 #include "mvdiag/analysis/analysis.h"
 #include "mvdiag/model/network_words.h"
 
@@ -26,11 +28,14 @@ static void describe(const struct inquiry *inquiry, struct finding *finding,
                      const struct rank *rank)
 {
     int shown = 0;
+    const char *said = "";
     vector_for_each (incident, rank->incidents) {
         if (incident->cause != CAUSE_LOCKABLE_MEMORY || shown++ >= EXAMPLES_SHOWN)
             continue;
         finding_cite(inquiry, finding, rank->rank, incident->site);
-        finding_evidence(finding, "Rank %" PRId64 ": %s.", rank->rank, incident->text);
+        if (strcmp(incident->text, said) != 0)
+            finding_evidence(finding, "Rank %" PRId64 ": %s.", rank->rank, incident->text);
+        said = incident->text;
     }
     tally limits = {0};
     vector_for_each (log, inquiry->job->logs) {

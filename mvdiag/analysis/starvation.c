@@ -63,12 +63,15 @@ static bool is_substantial(const struct job *job, const struct shortage *shortag
         return false;
     if (shortage->ongoing)
         return true;
+    const struct incident *fallback = shortage->fallback.incident;
+    if (fallback && fallback->cause == CAUSE_LOCKABLE_MEMORY)
+        return false;
     if (pool->starved_peer != NONE && flood_of(job->ranks[pool->starved_peer]) != FLOOD_NONE)
         return false;
     int64_t working = shortage->rank->unchanged_since - shortage->rank->started_at;
     return is_at_limit(pool) ||
            pool->starved_time >= larger(working / SUBSTANTIAL_SHARE, LONG_STARVATION) ||
-           (pool->starvations >= MANY_STARVATIONS && shortage->fallback.incident);
+           (pool->starvations >= MANY_STARVATIONS && fallback);
 }
 
 static struct shortage shortage_of(const struct rank *rank, const struct pool *pool,

@@ -63,19 +63,22 @@ static void buffered(void)
 static void vbufs(void)
 {
     int count = 0;
-    for (; rank == 0 && !is_released(); count++) {
-        MPI_Send(bytes, 8 * KIB, MPI_BYTE, 1, DATA, WORLD); /* vbufs */
+    for (; rank == 0 && count < MOST && !is_released(); count++) {
+        MPI_Isend(bytes, 8 * KIB, MPI_BYTE, 1, DATA, WORLD, &requests[count]); /* vbufs */
         usleep(20000);
     }
     await_release();
     settle(count, 8 * KIB);
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
 }
 
 static void pinned(void)
 {
     int count = 0;
-    for (; rank == 0 && !is_released(); count++) {
-        char *buffer = check_allocate(1, sizeof bytes);
+    enum { BUFFERS = 500 };
+    static char buffers[BUFFERS][sizeof bytes];
+    for (; rank == 0 && count < BUFFERS && !is_released(); count++) {
+        char *buffer = buffers[count];
         MPI_Isend(buffer, sizeof bytes, MPI_BYTE, 1, DATA, WORLD, &requests[count]); /* pinned */
         int done;
         MPI_Test(&requests[count], &done, IGNORE);
@@ -105,9 +108,11 @@ static void sends_pin_it_all(void)
 
 static void deep_and_drained(void)
 {
-    for (int count = 0; rank == 0 && count < MOST; count++)
-        MPI_Send(bytes, 1, MPI_BYTE, 1, DATA, WORLD); /* deep */
-    settle(MOST, 1);
+    int count = 0;
+    for (; rank == 0 && count < MOST; count++)
+        MPI_Isend(bytes, 1, MPI_BYTE, 1, DATA, WORLD, &requests[count]); /* deep */
+    settle(count, 1);
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
 }
 
 /* More than the 64 MB that a container gives /dev/shm. */
