@@ -10,7 +10,7 @@ KNOTS = "tests/programs/knots.c"
 SEND = place("MPI_Send", "/* plain send */", KNOTS)
 RECEIVE = place("MPI_Recv", "/* plain receive */", KNOTS)
 SIZES = {"early_from_a_third_rank": 3, "race": 3, "polling_with_a_way_out": 3, "failed_send": 3,
-         "failed_broadcast": 3, "deadlock_behind_a_latent_one": 4}
+         "failed_broadcast": 3, "no_race": 3, "deadlock_behind_a_latent_one": 4}
 SETTINGS = {"wrong_tag": {"MV2_TRACE": "strict"},
             "deadlock_behind_a_latent_one": {"MV2_TRACE": "strict"},
             "deadlock_after_a_flood": {"MV2_VBUF_MAX": 64}}
@@ -75,6 +75,11 @@ def test_a_wildcard_that_took_the_message_of_a_later_receive_is_a_race(jobs):
     finding = await_finding(jobs["race"][0], "unmatched-message", "error", [0, 2], [1])
     assert "from rank 1 that an earlier receive from any rank took in a race" in finding["summary"]
     assert places(finding) == {SEND, RECEIVE, place("MPI_Recv", "/* the wildcard */", KNOTS)}
+
+
+def test_a_message_that_was_sent_after_the_wildcard_was_complete_ran_no_race(jobs):
+    finding = await_finding(jobs["no_race"][0], "unmatched-message", "error", [0, 2], [1])
+    assert finding["summary"].endswith("for rank 1, but the message that it has is from rank 2.")
 
 
 def test_a_latent_deadlock_does_not_hide_a_true_one(jobs):

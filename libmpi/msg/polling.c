@@ -11,10 +11,10 @@ struct test {
     struct board_thread *thread; /* NULL once it is no longer made */
     uint64_t digest;             /* of its operations */
     int64_t since, made_at, interval;
-    site_id site;
-    enum wait_mode mode;
-    bool is_repeated, is_whole;
     int first, count; /* in `operations` */
+    enum wait_mode mode;
+    site_id site;
+    bool is_repeated, is_whole;
 };
 
 static struct test tests[TEST_LIMIT], latest;
@@ -76,6 +76,9 @@ static struct test *review(int64_t now)
 
 bool polling_note(struct wait *wait, int64_t since, int64_t now)
 {
+    /* A thread for which the board has no room takes its slot with it when it ends. */
+    if ((uintptr_t)trace_thread - (uintptr_t)board->threads >= sizeof board->threads)
+        return false;
     latest = (struct test){.thread = trace_thread,
                            .since = since,
                            .made_at = now,

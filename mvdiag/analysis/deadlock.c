@@ -171,8 +171,7 @@ static void mention_rival(const struct inquiry *inquiry, struct finding *finding
         if (!rival)
             continue;
         finding_evidence(finding,
-                         "A race may be the cause: on rank %" PRId64
-                         ", a receive from any rank (%s) "
+                         "On rank %" PRId64 ", a receive from any rank (%s) "
                          "took a message from %s that would have ended the wait.",
                          rank->rank, words_site(rank, rival->site), words_peer(rival->peer));
         return;

@@ -113,8 +113,9 @@ static const char *summary_of(const struct job *job, const rank_list *ranks,
                               const replay_cycle *cycle, size_t copies)
 {
     const char *calls = NULL;
-    vector_for_each (step, *cycle) {
-        const char *call = words_call(rank_site(job->ranks[(*step)->rank], (*step)->site));
+    for (size_t index = 0; index < cycle->count; index++) {
+        const struct replay_step *step = cycle->items[index];
+        const char *call = words_call(rank_site(job->ranks[step->rank], step->site));
         calls = !calls || strcmp(calls, call) == 0 ? call : "";
     }
     const char *whom = cycle->count > 1 ? (ranks->count == 2 ? "each other" : "one another")
@@ -131,6 +132,10 @@ static void report_cycles(struct inquiry *inquiry, const replay_cycle_list *cycl
                           const rank_list *indices)
 {
     const struct job *job = inquiry->job;
+    const replay_cycle *cycle = &cycles->items[indices->items[0]];
+    const struct replay_step *send = buffered_send(cycle);
+    if (!send)
+        return;
     struct finding *finding = finding_add(inquiry, FINDING_LATENT_DEADLOCK, SEVERITY_WARNING);
     vector_for_each (index, *indices)
         vector_for_each (item, cycles->items[*index]) {
@@ -139,13 +144,11 @@ static void report_cycles(struct inquiry *inquiry, const replay_cycle_list *cycl
         }
     ranks_tidy(&finding->ranks);
 
-    const replay_cycle *cycle = &cycles->items[indices->items[0]];
     finding->summary = summary_of(job, &finding->ranks, cycle, indices->count);
     if (cycle->count > 1)
         finding_evidence(finding, "The cycle of ranks: %s.", chain_of(cycle));
     for (size_t index = 0; index < cycle->count && index < EXAMPLES_SHOWN; index++)
         describe_step(job, finding, cycle->items[index]);
-    const struct replay_step *send = buffered_send(cycle);
     explain_size(job, finding, send->rank, send->peer, send->message->size,
                  "it was buffered and the job went on; with larger messages it will hang");
     finding->advice = text("%s MV2_TRACE=strict makes the job hang here at any size.",
@@ -171,6 +174,8 @@ void report_latent_deadlocks(struct inquiry *inquiry)
         if ((*finding)->severity == SEVERITY_ERROR)
             return;
     replay_cycle_list cycles = replay_find_cycles(inquiry->job, inquiry->passages);
+    if (!cycles.items)
+        return;
     tally places = {0};
     vector_for_each (cycle, cycles)
         if (buffered_send(cycle))

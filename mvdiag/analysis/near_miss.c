@@ -191,6 +191,11 @@ static void weigh(const struct inquiry *inquiry, struct weighing *weighing, cons
         if ((miss.difference == UNRELATED && !miss.rival) || !is_better(&miss, &weighing->best) ||
             weighing->messages++ >= MESSAGES_WEIGHED)
             continue;
+        if (miss.rival && !passages_are_concurrent(inquiry->passages, rank->rank, rival, message)) {
+            rival = miss.rival = NULL;
+            if (miss.difference == UNRELATED || !is_better(&miss, &weighing->best))
+                continue;
+        }
         miss.doubt = miss.rival ? NULL : doubt_about(inquiry, &miss);
         if ((miss.doubt != NULL) == weighing->in_doubt)
             weighing->best = miss;

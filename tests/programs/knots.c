@@ -116,17 +116,40 @@ static void wrong_tag_and_finish(void)
     MPI_Barrier(WORLD);
 }
 
-static void race(void)
+/* Rank 0's wildcard takes rank 1's message, and rank 2 sends only after `order`. */
+static void take_the_wrong_one(void (*order)(void))
 {
     if (rank == 1)
         send_to(0, TAG);
     if (rank == 0)
         MPI_Recv(values, 1, MPI_INT, MPI_ANY_SOURCE, TAG, WORLD, IGNORE); /* the wildcard */
-    MPI_Barrier(WORLD);
+    order();
     if (rank == 2)
         send_to(0, TAG);
     if (rank == 0)
         receive_from(1, TAG);
+}
+
+static void order_by_a_file(void)
+{
+    FILE *file = rank == 0 ? fopen("release", "w") : NULL;
+    CHECK(rank != 0 || (file && fclose(file) == 0));
+    await_release();
+}
+
+static void order_by_a_barrier(void)
+{
+    MPI_Barrier(WORLD);
+}
+
+static void race(void)
+{
+    take_the_wrong_one(order_by_a_file);
+}
+
+static void no_race(void)
+{
+    take_the_wrong_one(order_by_a_barrier);
 }
 
 /* Under strict, rank 0's send to rank 2 waits too, on a cycle that buffering would break. */
@@ -277,6 +300,7 @@ static const struct test_case cases[] = {
     CASE(wrong_tag),
     CASE(wrong_tag_and_finish),
     CASE(race),
+    CASE(no_race),
     CASE(deadlock_behind_a_latent_one),
     CASE(polling_in_turn),
     CASE(polling_with_a_way_out),
