@@ -6,20 +6,9 @@
 #include <string.h>
 
 #include "config.h"
-#include "mvdiag/commands.h"
+#include "mvdiag/commands/command.h"
 #include "mvdiag/support/text.h"
 #include "tracing/schema.h"
-
-static const struct command {
-    const char *name;
-    int (*run)(const struct invocation *invocation);
-    bool takes_json;
-    const char *help;
-} commands[] = {
-    {"analyze", command_analyze, true, "say what is wrong with the job, root cause first"},
-    {"links", command_links, true, "list the ports, connections and queue pairs, trouble first"},
-    {"top", command_top, false, "watch the verdict and a row for each rank"},
-};
 
 int give_up(const char *why)
 {
@@ -27,21 +16,20 @@ int give_up(const char *why)
     return EXIT_TROUBLE;
 }
 
-static const char *synopsis_of(const struct command *command)
+/* Gives its index, or -1. */
+static int find_option(const struct command *command, const char *name, size_t length)
 {
-    return text("%s%s [DIR]", command->name, command->takes_json ? " [--json]" : "");
+    for (int index = 0; index < MOST_OPTIONS && command->options[index].name; index++)
+        if (strncmp(command->options[index].name, name, length) == 0 &&
+            command->options[index].name[length] == '\0')
+            return index;
+    return -1;
 }
 
-static int show_help(void)
+const char *option_value(const struct invocation *invocation, const char *name)
 {
-    puts("Usage: mvdiag COMMAND [DIR]\n"
-         "Explains an MPI job, running or dead, from the logs that it writes with MV2_TRACE=1.\n");
-    for (size_t index = 0; index < LENGTH_OF(commands); index++)
-        printf("  %-24s%s\n", synopsis_of(&commands[index]), commands[index].help);
-    puts("\nDIR is a job's folder, or a folder of jobs, of which the newest is taken.\n"
-         "The default is $MV2_TRACE_DIR, then " LOG_DEFAULT_FOLDER ".\n"
-         "analyze exits with 0 if it finds no error, 1 if it does, 2 if it cannot analyse.");
-    return 0;
+    int index = find_option(invocation->command, name, strlen(name));
+    return index < 0 ? NULL : invocation->values[index];
 }
 
 static bool asks_for_help(const char *word)
@@ -49,29 +37,68 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static int misused(const struct command *command, const char *what, const char *word)
+static const char *about(const char *what, const char *word)
 {
-    return give_up(
-        text("%s '%s'; usage: mvdiag %s", what, text_made_safe(word), synopsis_of(command)));
+    return text("%s '%s'", what, text_made_safe(word));
 }
 
-static int run_command(const struct command *command, char **words)
+/* These give NULL, or a complaint. This one moves past a value that is a word of its own. */
+static const char *take_option(struct invocation *invocation, char ***words)
 {
-    struct invocation invocation = {0};
+    const char *word = **words, *equals = strchrnul(word, '=');
+    int index = word[1] == '-'
+                    ? find_option(invocation->command, word + 2, (size_t)(equals - word - 2))
+                    : -1;
+    if (index < 0)
+        return about("unknown option", word);
+    if (!invocation->command->options[index].value) {
+        invocation->values[index] = "";
+        return *equals ? about("a value for a flag,", word) : NULL;
+    }
+    if (!*equals && !(*words)[1])
+        return about("no value after", word);
+    invocation->values[index] = *equals ? equals + 1 : *++*words;
+    return NULL;
+}
+
+static const char *take_operand(struct invocation *invocation, const char *word)
+{
+    enum operands operands = invocation->command->operands;
+    if (operands != TAKES_FOLDER && !invocation->word)
+        invocation->word = word;
+    else if (operands == TAKES_OPTIONAL_WORD)
+        return about("one word too many,", word);
+    else if (invocation->folder)
+        return about("a second folder,", word);
+    else
+        invocation->folder = word;
+    return NULL;
+}
+
+static int invoke(const struct command *command, char **words)
+{
+    struct invocation invocation = {.command = command};
     bool options_ended = false;
-    for (; *words; words++) {
+    const char *complaint = NULL;
+    for (; *words && !complaint && !invocation.command_line; words++) {
         if (options_ended || **words != '-') {
-            if (invocation.folder)
-                return misused(command, "a second folder,", *words);
-            invocation.folder = *words;
+            complaint = take_operand(&invocation, *words);
+            if (command->operands == TAKES_COMMAND_LINE)
+                invocation.command_line = words;
         } else if (strcmp(*words, "--") == 0) {
             options_ended = true;
-        } else if (command->takes_json && strcmp(*words, "--json") == 0) {
-            invocation.json = true;
+        } else if (asks_for_help(*words)) {
+            help_print(command);
+            return 0;
         } else {
-            return asks_for_help(*words) ? show_help() : misused(command, "unknown option", *words);
+            complaint = take_option(&invocation, &words);
         }
     }
+    if (!complaint && !invocation.word &&
+        (command->operands == TAKES_WORD_AND_FOLDER || command->operands == TAKES_COMMAND_LINE))
+        complaint = text("no %s given", command->word);
+    if (complaint)
+        return give_up(text("%s; usage: mvdiag %s", complaint, command_synopsis(command)));
     if (!invocation.folder) {
         const char *chosen = getenv("MV2_TRACE_DIR");
         invocation.folder = chosen && *chosen ? chosen : LOG_DEFAULT_FOLDER;
@@ -83,15 +110,17 @@ static int dispatch(char **words)
 {
     if (!*words)
         return give_up("no command given; try 'mvdiag analyze', or 'mvdiag --help'");
-    if (asks_for_help(*words))
-        return show_help();
+    if (asks_for_help(*words)) {
+        help_print_overview();
+        return 0;
+    }
     if (strcmp(*words, "--version") == 0) {
         puts(PACKAGE_STRING);
         return 0;
     }
-    for (size_t index = 0; index < LENGTH_OF(commands); index++)
-        if (strcmp(*words, commands[index].name) == 0)
-            return run_command(&commands[index], words + 1);
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp(*words, (*command)->name) == 0)
+            return invoke(*command, words + 1);
     return give_up(text("unknown %s '%s'; 'mvdiag --help' lists the commands",
                         **words == '-' ? "option" : "command", text_made_safe(*words)));
 }

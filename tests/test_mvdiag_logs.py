@@ -58,9 +58,10 @@ def test_bad_arguments_get_one_line(box, arguments, words):
 
 
 def test_help_lists_the_commands(box):
-    for arguments in ["--help"], ["analyze", "-h"]:
-        text = box.run("mvdiag", *arguments).stdout
-        assert "analyze [--json] [DIR]" in text and "top [DIR]" in text
+    overview = box.run("mvdiag", "--help").stdout
+    assert "\n  analyze " in overview and "\n  top " in overview
+    assert "analyze [--json] [DIR]" in box.run("mvdiag", "analyze", "-h").stdout
+    assert "top [DIR]" in box.run("mvdiag", "top", "--help").stdout
 
 
 def test_output_that_cannot_be_written_is_an_error(box, hung):

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "mvdiag/commands.h"
+#include "mvdiag/commands/command.h"
 #include "mvdiag/load/load.h"
 #include "mvdiag/view/rank_table.h"
 #include "mvdiag/view/report.h"
@@ -30,7 +30,7 @@ static void print_once(const struct job *job, const struct diagnosis *diagnosis)
         puts(*line);
 }
 
-int command_top(const struct invocation *invocation)
+static int run(const struct invocation *invocation)
 {
     struct picture picture = {0};
     const char *failure = load_job(invocation->folder, &picture.job);
@@ -45,3 +45,10 @@ int command_top(const struct invocation *invocation)
     failure = screen_run(&picture, renew);
     return failure ? give_up(failure) : 0;
 }
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "watch the verdict and a row for each rank",
+    .examples = {"mvdiag top", "mvdiag top | less                 # one plain snapshot"},
+    .run = run,
+};
