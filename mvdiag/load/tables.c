@@ -173,6 +173,7 @@ static const struct column ledger_columns[] = {
     {ANY_PEER(ledger, last_peer)},
     {NUMBER(ledger, posted)},
     {NUMBER(ledger, sent)},
+    {NUMBER(ledger, bytes_sent)},
     {NUMBER(ledger, control_sent)},
     {NUMBER(ledger, arrived)},
     {NUMBER(ledger, matched)},

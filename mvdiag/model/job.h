@@ -87,7 +87,7 @@ struct ledger {
     enum transport transport;
     int64_t first_peer, last_peer;
     int64_t posted, sent, control_sent, arrived, matched, control_arrived, missing, vbufs_held;
-    int64_t last_site, last_tag, last_context, last_size;
+    int64_t bytes_sent, last_site, last_tag, last_context, last_size;
 };
 
 struct port {
