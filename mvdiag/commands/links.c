@@ -1,26 +1,18 @@
 /* mvdiag links */
-#include "mvdiag/commands/command.h"
-#include "mvdiag/load/load.h"
+#include "mvdiag/commands/inspection.h"
 #include "mvdiag/view/json.h"
 #include "mvdiag/view/link_report.h"
 
 static int run(const struct invocation *invocation)
 {
-    struct job job;
-    const char *failure = load_job(invocation->folder, &job);
-    if (failure)
-        return give_up(failure);
-    if (option_value(invocation, "json"))
-        json_print_links(&job);
-    else
-        link_report_print(&job);
-    return 0;
+    return inspection_run(invocation, link_report, json_print_links);
 }
 
 const struct command links_command = {
     .name = "links",
     .summary = "list the ports, connections and queue pairs, trouble first",
-    .options = {{"json", NULL, "print every port and link, for scripts"}},
-    .examples = {"mvdiag links", "mvdiag links --json /scratch/mvtrace/4711"},
+    .options = {{RANKS_OPTION}, {"json", NULL, "print every port and link, for scripts"}},
+    .examples = {"mvdiag links", "mvdiag links --ranks 12           # one rank's port and links",
+                 "mvdiag links --json /scratch/mvtrace/4711"},
     .run = run,
 };

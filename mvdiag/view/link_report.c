@@ -1,11 +1,9 @@
 #include "mvdiag/view/link_report.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "mvdiag/analysis/link_survey.h"
 #include "mvdiag/model/network_words.h"
-#include "mvdiag/view/report.h"
 
 enum { PORTS_SHOWN = 6, KINDS_SHOWN = 4, NAMED_IN_A_KIND = 2 };
 
@@ -175,13 +173,10 @@ static void add_links(struct page *page)
     add_rest(page, kinds.count, KINDS_SHOWN, "more kind");
 }
 
-void link_report_print(const struct job *job)
+text_list link_report(const struct job *job, int width)
 {
-    struct page page = {.job = job, .width = report_width()};
-    page.lines = report_opening(job, page.width);
-    *vector_add(page.lines) = "";
+    struct page page = {.job = job, .width = width};
     add_ports(&page);
     add_links(&page);
-    vector_for_each (line, page.lines)
-        puts(*line);
+    return page.lines;
 }

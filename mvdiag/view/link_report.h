@@ -4,6 +4,7 @@
 
 #include "mvdiag/model/job.h"
 
-void link_report_print(const struct job *job);
+/* The lines come without the job's heading. It reads every link from the logs at each call. */
+text_list link_report(const struct job *job, int width);
 
 #endif

@@ -1,0 +1,77 @@
+#include "mvdiag/commands/inspection.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "mvdiag/load/load.h"
+#include "mvdiag/view/report.h"
+
+/* Gives NONE unless a number comes next. */
+static int64_t take_number(char **rest)
+{
+    return isdigit((unsigned char)**rest) ? strtoll(*rest, rest, 10) : NONE;
+}
+
+static const char *mark_ranks(const char *list, int64_t size, bool *wanted)
+{
+    char *rest = text("%s", list);
+    do {
+        int64_t first = take_number(&rest), last = first;
+        if (*rest == '-') {
+            rest++;
+            last = take_number(&rest);
+        }
+        if (first == NONE || last < first || (*rest && *rest != ','))
+            return text("--ranks takes ranks and rising ranges, as in 0,4-7, not '%s'",
+                        text_made_safe(list));
+        if (last >= size)
+            return text("--ranks %s goes beyond the job's ranks, which are 0 to %" PRId64,
+                        text_made_safe(list), size - 1);
+        while (first <= last)
+            wanted[first++] = true;
+    } while (*rest++);
+    return NULL;
+}
+
+const char *inspection_load(const struct invocation *invocation, struct job *job)
+{
+    const char *failure = load_job(invocation->folder, job);
+    const char *list = option_value(invocation, "ranks");
+    if (failure || !list)
+        return failure;
+    bool *wanted = allocate((size_t)job->size, sizeof *wanted);
+    failure = mark_ranks(list, job->size, wanted);
+    if (failure)
+        return failure;
+    size_t kept = 0;
+    vector_for_each (log, job->logs)
+        if (wanted[(*log)->rank])
+            job->logs.items[kept++] = *log;
+    job->logs.count = kept;
+    return kept ? NULL : text("--ranks %s names no rank that has a usable log", list);
+}
+
+static void print_lines(text_list lines)
+{
+    vector_for_each (line, lines)
+        puts(*line);
+}
+
+int inspection_run(const struct invocation *invocation,
+                   text_list (*report)(const struct job *job, int width),
+                   void (*print_json)(const struct job *job))
+{
+    struct job job;
+    const char *failure = inspection_load(invocation, &job);
+    if (failure)
+        return give_up(failure);
+    if (option_value(invocation, "json")) {
+        print_json(&job);
+        return 0;
+    }
+    print_lines(report_opening(&job, report_width()));
+    putchar('\n');
+    print_lines(report(&job, report_width()));
+    return 0;
+}
