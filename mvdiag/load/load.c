@@ -7,6 +7,7 @@
 #include "mvdiag/load/outsiders.h"
 #include "mvdiag/load/rank_log.h"
 #include "mvdiag/load/tables.h"
+#include "mvdiag/support/progress.h"
 #include "tracing/schema.h"
 
 struct loader {
@@ -149,8 +150,12 @@ const char *load_job(const char *folder, struct job *job)
     /* Heartbeats first: then a log that is behind its heartbeat is stale, and not just racing. */
     vector_for_each (node, loader.listing.nodes)
         read_heartbeats(&loader, *node);
-    vector_for_each (number, loader.listing.ranks)
+    progress_begin("Reading logs", loader.listing.ranks.count);
+    vector_for_each (number, loader.listing.ranks) {
         read_rank(&loader, *number);
+        progress_step();
+    }
+    progress_end();
     if (loader.refusal)
         return loader.refusal;
     if (loader.candidates.count == 0) {

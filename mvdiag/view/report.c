@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "mvdiag/model/words.h"
+#include "mvdiag/support/terminal.h"
+#include "mvdiag/view/style.h"
 
 /* These keep the whole to one screen. The first finding is shown in full whatever its length. */
 enum { LINES_OF_DETAIL = 20, SUMMARIES_SHOWN = 4, SITES_SHOWN = 4, PROBLEMS_SHOWN = 5 };
@@ -13,9 +13,8 @@ enum { SITES_WITH_CALLERS = 2 }; /* with more, only those in wrappers get that l
 
 int report_width(void)
 {
-    struct winsize size;
-    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-    return known ? size.ws_col : UNLIMITED_WIDTH;
+    int width = terminal_width(stdout);
+    return width ? width : UNLIMITED_WIDTH;
 }
 
 const char *report_heading(const struct job *job)
@@ -97,6 +96,16 @@ static text_list details_of(const struct finding *finding, int width)
     return lines;
 }
 
+static void add_headline(text_list *lines, const struct finding *finding, int width)
+{
+    size_t first = lines->count;
+    text_wrap(lines, "", headline(finding), width);
+    const char *label =
+        text("%s: %s:", severity_name(finding->severity), finding_kind_name(finding->kind));
+    lines->items[first] = styled_start(stdout, style_of_severity(finding->severity),
+                                       lines->items[first], strlen(label));
+}
+
 static void add_findings(text_list *lines, const struct diagnosis *diagnosis, int width)
 {
     size_t summaries = 0, shown = 0;
@@ -105,7 +114,7 @@ static void add_findings(text_list *lines, const struct diagnosis *diagnosis, in
         text_list details = details_of(finding, width);
         if (summaries == 0)
             *vector_add(*lines) = "";
-        text_wrap(lines, "", headline(finding), width);
+        add_headline(lines, finding, width);
         if (summaries || (shown && lines->count + details.count > LINES_OF_DETAIL)) {
             summaries++;
             continue;

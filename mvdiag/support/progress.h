@@ -1,0 +1,20 @@
+/*
+ * A bar on standard error for work that turns out to be long. It shows only on a terminal, only
+ * in the foreground and never over curses, and it is wiped when the work ends. Work that begins
+ * inside other work gets no bar of its own.
+ */
+#ifndef MVDIAG_SUPPORT_PROGRESS_H
+#define MVDIAG_SUPPORT_PROGRESS_H
+
+#include <stddef.h>
+
+/* `what` is a literal, such as "Reading logs". Print nothing until progress_end. */
+void progress_begin(const char *what, size_t steps);
+void progress_step(void);
+void progress_end(void);
+
+/* No bar from now on: for a command that shares its terminal with a job, or reads again and again.
+ */
+void progress_silence(void);
+
+#endif
