@@ -1,4 +1,4 @@
-/* One obstack holds it all. */
+/* One obstack for each thread holds it all. */
 #include "mvdiag/support/memory.h"
 
 #include <obstack.h>
@@ -8,8 +8,8 @@
 
 enum { CHUNK_SIZE = 1 << 20 };
 
-static struct obstack heap;
-static bool heap_is_open;
+static _Thread_local struct obstack heap;
+static _Thread_local bool heap_is_open;
 
 void out_of_memory(void)
 {
@@ -17,10 +17,14 @@ void out_of_memory(void)
     exit(EXIT_TROUBLE);
 }
 
+__attribute__((constructor)) static void handle_exhaustion(void)
+{
+    obstack_alloc_failed_handler = out_of_memory;
+}
+
 void *allocate(size_t count, size_t size)
 {
     if (!heap_is_open) {
-        obstack_alloc_failed_handler = out_of_memory;
         obstack_specify_allocation(&heap, CHUNK_SIZE, 0, malloc, free);
         heap_is_open = true;
     }

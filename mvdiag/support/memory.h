@@ -1,6 +1,7 @@
 /*
- * The tool's memory. Everything read from a job, and all that is said about it, lasts until
- * memory_release_all. Running out ends the program with a message, so no result is NULL.
+ * The tool's memory. Everything read from a job, and all that is said about it, lasts until the
+ * thread that made it calls memory_release_all. Running out ends the program with a message, so no
+ * result is NULL.
  */
 #ifndef MVDIAG_SUPPORT_MEMORY_H
 #define MVDIAG_SUPPORT_MEMORY_H
