@@ -99,14 +99,18 @@ def test_a_missing_fence_is_a_collective_mismatch(box):
 
 def test_a_slow_holder_is_only_a_straggler(box):
     job = box.start_traced(3, WAITS, "slow_holder", "allocate")
-    await_finding(box, "straggler", "note", [1], [0, 2])
+    finding = await_finding(box, "straggler", "note", [1], [0, 2])
+    assert "MV2_ASYNC_PROGRESS" not in finding["advice"]
     release(box)
     assert job.wait(timeout=30) == 0
 
 
 def test_a_slow_target_is_only_a_straggler(box):
     job = box.start_traced(2, WAITS, "slow_target", "create")
-    await_finding(box, "straggler", "note", [1], [0])
+    finding = await_finding(box, "straggler", "note", [1], [0])
+    assert "3 operations outstanding on rank 1" in evidence(finding)
+    for words in "slow, not stuck", "MV2_ASYNC_PROGRESS=1", "MPI_Win_allocate":
+        assert words in finding["advice"]
     assert query(job_folder(box) / "rank-0.db", "SELECT peer, count FROM operation "
                  "WHERE kind = 'access' AND thread IS NOT NULL") == [(1, 3)]
     release(box)

@@ -125,6 +125,12 @@ def test_a_window_that_cannot_be_registered_is_reached_by_commands(guest):
     assert "not RDMA" not in fallbacks(guest, 0)
 
 
+def test_an_injected_refusal_strikes_a_windows_registration(guest):
+    run(guest, 2, REMOTE_ACCESS, "window_of_16_mib", MV2_FAULT="noregister:from=1,count=1")
+    assert "window is reached by commands, not RDMA" in fallbacks(guest, 1)
+    assert "not RDMA" not in fallbacks(guest, 0)
+
+
 def test_shared_memory_within_hosts_and_verbs_between_them(guest):
     guest.run("mpiexec.hydra -launcher fork -hosts a:2,b:2 -n 4 "
               f"{program(MESSAGES)} everyone_exchanges_with_everyone_at_once "

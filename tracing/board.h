@@ -339,6 +339,12 @@ enum incident_kind {
     /* The operation begun at `site` was in flight, and at `other_site` its buffer was... */
     INCIDENT_BUFFER_CHANGED, /* found changed */
     INCIDENT_BUFFER_SHARED,  /* given to another, `size` bytes of it */
+    /* On the window `context`; schema.sql says what the fields mean. */
+    INCIDENT_EPOCH_REFUSAL,
+    INCIDENT_EPOCH_FAULT,
+    INCIDENT_EPOCH_RISK,
+    INCIDENT_CONFLICT,
+    INCIDENT_CONFLICT_RISK,
 };
 
 /*

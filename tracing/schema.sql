@@ -122,7 +122,8 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
     tag INTEGER,                    -- or a collective's root, as a rank of its communicator
     context INTEGER NOT NULL,
     size INTEGER,                   -- bytes sent, or room to receive
-    sequence INTEGER,               -- the message's number, or the collective's
+    sequence INTEGER,               -- the message's number, or the collective's; for an access, how
+                                    -- many to `peer` are not yet known to be done there
     step INTEGER,                   -- of a collective, from 1
     steps INTEGER,
     count INTEGER NOT NULL          -- alike operations in a row, of which this is the first
@@ -257,6 +258,12 @@ CREATE TABLE incident (             -- never overwritten
     -- duplicate: message `sequence` came again.
     -- buffer-changed, buffer-shared: the operation begun at `site` was in flight when, at
     --   `other_site`, its buffer was found changed or `size` bytes of it were given to another.
+    -- epoch-refusal: the epochs of window `context` forbid the call at `site`, so it failed.
+    --   `other_site` opened the epoch or closed the last; `peer_site` is a fence's first access.
+    -- epoch-fault: the same for a call that went on. epoch-risk: it is only doubtful.
+    -- conflict: the call at `site` found that `peer`, at `peer_site`, and rank `tag`, at its own
+    --   `other_site`, touched the same `size` bytes of rank `other_size`'s part of the window.
+    -- conflict-risk: the same, but something that is not recorded may have ordered them.
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
     -- fallback: a fast path failed, or a limit was met, and the job went on.

@@ -90,7 +90,9 @@ static bool continues(const struct board_operation *entry, const struct board_op
            next->site == entry->site && next->thread == entry->thread &&
            next->peer == entry->peer && next->tag == entry->tag &&
            next->context == entry->context && next->size == entry->size &&
-           next->sequence == (entry->sequence ? entry->sequence + entry->count : 0) &&
+           next->sequence ==
+               entry->sequence +
+                   (entry->sequence && entry->kind != OPERATION_ACCESS ? entry->count : 0) &&
            (next->group == entry->group || groups_may_merge(next)) && entry->count < UINT32_MAX;
 }
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "libmpi/base/list.h"
 #include "libmpi/msg/checksum.h"
 #include "libmpi/type/cursor.h"
 #include "tracing/trace.h"
@@ -11,13 +10,17 @@ enum {
     BUCKET_BITS = 12,
     /* These keep the cost of one operation from growing with the number that are in flight. */
     LOANS_COMPARED = 256,
+    MOST_FOR_BATCHES = 1 << 16, /* an epoch may have any number of operations */
     WATCHED_ROOM = 1 << 20, /* of a buffer to receive in, which may be far larger than its data */
 };
 
 struct loan {
     struct list link; /* oldest first */
+    struct list batch_link;
     struct loan *next_in_bucket;
-    const void *owner;
+    const void *owner; /* NULL if it has none */
+    int holds;         /* one of them until it ends */
+    bool has_ended;
     struct loan **backlink;
     struct lent_buffer buffer; /* its type is held */
     uintptr_t start, end;      /* of its first run of bytes */
@@ -28,6 +31,7 @@ struct loan {
 
 int64_t open_loans;
 
+static void (*loan_observer)(struct lent_buffer buffer, site_id site);
 static struct list loans = LIST_INITIALIZER(loans);
 static struct loan *buckets[1 << BUCKET_BITS];
 
@@ -112,40 +116,102 @@ void loans_check_use(struct lent_buffer buffer)
     uintptr_t start, end;
     find_first_run(buffer, &start, &end);
     check_overlaps(buffer, start, end);
+    if (loan_observer)
+        loan_observer(buffer, trace_site());
 }
 
-void loan_begin(const void *owner, struct lent_buffer buffer, struct loan **link)
+static struct loan *new_loan(struct lent_buffer buffer)
 {
     /* Without memory the buffer goes unwatched, since tracing must not make a call fail. */
     struct loan *loan = size_of(buffer) > 0 ? malloc(sizeof *loan) : NULL;
     if (!loan)
-        return;
-    *loan = (struct loan){.next_in_bucket = *bucket_of(owner),
-                          .owner = owner,
-                          .backlink = link,
-                          .buffer = buffer,
-                          .site = trace_site()};
+        return NULL;
+    *loan = (struct loan){.holds = 1, .buffer = buffer, .site = trace_site()};
     find_first_run(buffer, &loan->start, &loan->end);
     loan->is_shared = check_overlaps(buffer, loan->start, loan->end);
-    if (link || !buffer.is_written)
+    if (!buffer.is_written)
         loan->checksum = checksum_now(loan);
-    if (link)
-        *link = loan;
     object_hold(&buffer.type->object);
-    *bucket_of(owner) = loan;
+    list_init(&loan->batch_link);
     list_append(&loans, &loan->link);
     open_loans++;
+    return loan;
+}
+
+void loan_give_owner(struct loan *loan, const void *owner)
+{
+    if (!loan || loan->has_ended)
+        return;
+    loan->owner = owner;
+    loan->next_in_bucket = *bucket_of(owner);
+    *bucket_of(owner) = loan;
+}
+
+void loan_begin(const void *owner, struct lent_buffer buffer, struct loan **link)
+{
+    struct loan *loan = new_loan(buffer);
+    loan_give_owner(loan, owner);
+    if (!loan || !link)
+        return;
+    loan->backlink = link;
+    *link = loan;
+    if (buffer.is_written)
+        loan->checksum = checksum_now(loan);
+}
+
+struct loan *loan_begin_in(struct list *batch, struct lent_buffer buffer)
+{
+    struct loan *loan = open_loans < MOST_FOR_BATCHES ? new_loan(buffer) : NULL;
+    if (loan) {
+        list_append(batch, &loan->batch_link);
+        loan->holds++;
+    }
+    return loan;
+}
+
+void loan_hold_for_writing(struct loan *loan)
+{
+    if (!loan)
+        return;
+    loan->holds++;
+    loan_after_writing(loan);
+}
+
+void loan_release(struct loan *loan)
+{
+    if (loan && --loan->holds == 0)
+        free(loan);
 }
 
 void loan_before_writing(struct loan *loan)
 {
+    if (!loan || loan->has_ended)
+        return;
     verify(loan);
     loan->checksum = NO_CHECKSUM;
 }
 
 void loan_after_writing(struct loan *loan)
 {
-    loan->checksum = checksum_now(loan);
+    if (loan && !loan->has_ended)
+        loan->checksum = checksum_now(loan);
+}
+
+/* For one that is in no bucket. */
+static void end_loan(struct loan *loan, bool verifies)
+{
+    if (verifies)
+        verify(loan);
+    if (verifies && loan_observer)
+        loan_observer(loan->buffer, loan->site);
+    if (loan->backlink)
+        *loan->backlink = NULL;
+    list_remove(&loan->link);
+    list_remove(&loan->batch_link);
+    object_release(&loan->buffer.type->object);
+    loan->has_ended = true;
+    open_loans--;
+    loan_release(loan);
 }
 
 static void end_loans(const void *owner, bool verifies)
@@ -156,15 +222,8 @@ static void end_loans(const void *owner, bool verifies)
             place = &loan->next_in_bucket;
             continue;
         }
-        if (verifies)
-            verify(loan);
-        if (loan->backlink)
-            *loan->backlink = NULL;
         *place = loan->next_in_bucket;
-        list_remove(&loan->link);
-        object_release(&loan->buffer.type->object);
-        free(loan);
-        open_loans--;
+        end_loan(loan, verifies);
     }
 }
 
@@ -178,9 +237,44 @@ void loans_forget(const void *owner)
     end_loans(owner, false);
 }
 
+static void disown(const struct loan *loan)
+{
+    if (!loan->owner)
+        return;
+    struct loan **place = bucket_of(loan->owner);
+    while (*place != loan)
+        place = &(*place)->next_in_bucket;
+    *place = loan->next_in_bucket;
+}
+
+void loans_return_batch(struct list *batch)
+{
+    list_for_each (link, batch) {
+        struct loan *loan = container_of(link, struct loan, batch_link);
+        disown(loan);
+        end_loan(loan, true);
+    }
+}
+
+void loans_observe(void (*observer)(struct lent_buffer buffer, site_id site))
+{
+    open_loans += (observer != NULL) - (loan_observer != NULL);
+    loan_observer = observer;
+}
+
+void loans_visit(void (*visit)(struct lent_buffer buffer, site_id site, void *data), void *data)
+{
+    list_for_each (link, &loans) {
+        const struct loan *loan = container_of(link, struct loan, link);
+        visit(loan->buffer, loan->site, data);
+    }
+}
+
 void loans_stop(void)
 {
-    for (size_t index = 0; open_loans > 0 && index < ARRAY_LENGTH(buckets); index++)
-        while (buckets[index])
-            loans_forget(buckets[index]->owner);
+    list_for_each (link, &loans) {
+        struct loan *loan = container_of(link, struct loan, link);
+        disown(loan);
+        end_loan(loan, false);
+    }
 }

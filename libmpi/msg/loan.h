@@ -6,6 +6,7 @@
 #ifndef MSG_LOAN_H
 #define MSG_LOAN_H
 
+#include "libmpi/base/list.h"
 #include "libmpi/type/datatype.h"
 #include "tracing/board.h"
 
@@ -18,7 +19,7 @@ struct lent_buffer {
 
 struct loan;
 
-/* How many there are. The other calls are worth making only while there are any. */
+/* How many there are, and one for an observer. The other calls are worth making only if not 0. */
 extern INTERNAL int64_t open_loans;
 
 /*
@@ -27,6 +28,16 @@ extern INTERNAL int64_t open_loans;
  * such a buffer are found.
  */
 void loan_begin(const void *owner, struct lent_buffer buffer, struct loan **link);
+
+/*
+ * A loan that ends with a whole batch, or with its owner if it is given one. It comes held, or is
+ * NULL. A hold keeps a loan's memory, not the loan; these calls and the two after them take NULL.
+ */
+struct loan *loan_begin_in(struct list *batch, struct lent_buffer buffer);
+void loan_give_owner(struct loan *loan, const void *owner);
+/* Holds it again, and watches its buffer until the holder writes there. */
+void loan_hold_for_writing(struct loan *loan);
+void loan_release(struct loan *loan);
 
 /* Around the library's own writing. The first is also for a loan that begins in the middle. */
 void loan_before_writing(struct loan *loan);
@@ -38,6 +49,11 @@ void loans_check_use(struct lent_buffer buffer);
 /* End an owner's loans: having looked whether the buffers were changed, or not. */
 void loans_return(const void *owner);
 void loans_forget(const void *owner);
+void loans_return_batch(struct list *batch);
+
+/* The observer hears of each blocking call's buffer and each returned loan. NULL ends that. */
+void loans_observe(void (*observer)(struct lent_buffer buffer, site_id site));
+void loans_visit(void (*visit)(struct lent_buffer buffer, site_id site, void *data), void *data);
 
 void loans_stop(void);
 

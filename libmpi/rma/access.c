@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/msg/loan.h"
+#include "libmpi/rma/audit.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/history.h"
 #include "libmpi/rma/origin.h"
@@ -113,6 +115,35 @@ static int reach_out(struct window *window, struct member *target, const struct 
     return begun ? 0 : origin_send_access(window, target, access, request);
 }
 
+static int carry_out(struct window *window, struct member *target, const struct access *access,
+                     struct request **request)
+{
+    if (!target->guard)
+        return reach_out(window, target, access, request);
+    TRY(perform(target, access));
+    return request ? origin_complete_request(window, request) : 0;
+}
+
+static COLD int carry_out_audited(struct window *window, struct member *target,
+                                  struct access access, struct request **request)
+{
+    audit_access(window, target, &access, request != NULL);
+    struct data source_data =
+        access.swapped ? data_of_bytes(access.swapped, data_size(access.result)) : access.source;
+    struct loan *source = audit_lend(window, target, source_data, false);
+    access.loan = audit_lend(window, target, access.result, true);
+    int error = carry_out(window, target, &access, request);
+    if (target->guard)
+        loan_after_writing(access.loan);
+    if (request && !error) {
+        loan_give_owner(source, *request);
+        loan_give_owner(access.loan, *request);
+    }
+    loan_release(source);
+    loan_release(access.loan);
+    return error;
+}
+
 static int issue(struct access access, struct destination to, struct window *window,
                  struct request **request)
 {
@@ -132,11 +163,11 @@ static int issue(struct access access, struct destination to, struct window *win
     TRY(epoch_admit(window, target));
     access.target = (struct data){(void *)(uintptr_t)offset, to.count, to.type};
     note_access(window, to.rank, &access);
-    if (!is_empty && !target->guard)
-        return reach_out(window, target, &access, request);
-    if (!is_empty)
-        TRY(perform(target, &access));
-    return request ? origin_complete_request(window, request) : 0;
+    if (is_empty)
+        return request ? origin_complete_request(window, request) : 0;
+    if (unlikely(window->audit))
+        return carry_out_audited(window, target, access, request);
+    return carry_out(window, target, &access, request);
 }
 
 int access_put(struct data origin, struct destination to, struct window *window,
@@ -229,6 +260,7 @@ int access_compare_and_swap(const void *origin, const void *compare, void *resul
     }
     struct access swap = {.kind = COMMAND_COMPARE_AND_SWAP,
                           .source = data_of_bytes(operands, 2 * size),
-                          .result = data_of_bytes(result, size)};
+                          .result = data_of_bytes(result, size),
+                          .swapped = origin};
     return issue(swap, to, window, NULL);
 }

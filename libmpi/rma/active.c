@@ -4,6 +4,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/rma/audit.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/history.h"
 #include "libmpi/rma/origin.h"
@@ -15,6 +16,10 @@ int active_fence(int assertions, struct window *window)
     TRY(epoch_check_assertions(assertions));
     if (window->epoch != EPOCH_FENCE)
         TRY(epoch_check_closed(window));
+    else if (assertions & MODE_NOPRECEDE)
+        epoch_record(window, INCIDENT_EPOCH_FAULT, window->epoch_site,
+                     "it asserts MPI_MODE_NOPRECEDE, and has operations to complete");
+    audit_enter_fence(window, assertions);
     origin_ask_flush(window, NULL);
     origin_await(window, NULL);
     rdma_await(window, NULL);
@@ -22,6 +27,8 @@ int active_fence(int assertions, struct window *window)
     TRY(coll_barrier(window_channel(window)));
     history_add(window, RANK_NULL, (struct board_event){.kind = EVENT_FENCE, .tag = assertions});
     window->epoch = assertions & MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE_UNUSED;
+    window->epoch_site = trace_site();
+    audit_leave_fence(window, assertions);
     return origin_take_error(window, NULL);
 }
 
@@ -125,6 +132,7 @@ int active_post(struct group *group, int assertions, struct window *window)
         return epoch_check_closed(window);
     TRY(find_partners(window, group, &window->posted));
     window->is_posted = true;
+    window->post_site = trace_site();
     if (!(assertions & MODE_NOCHECK))
         notify(window, &window->posted, COMMAND_POST);
     history_open(window, RANK_NULL, DEED_POST, assertions);
@@ -137,6 +145,7 @@ int active_start(struct group *group, int assertions, struct window *window)
     TRY(epoch_check_no_access(window));
     TRY(find_partners(window, group, &window->started));
     window->epoch = EPOCH_START;
+    window->epoch_site = trace_site();
     struct notices posts = notices_of(window, OPERATION_POST);
     if (!(assertions & MODE_NOCHECK)) {
         progress_wait(&posts.wait);
@@ -151,17 +160,24 @@ int active_start(struct group *group, int assertions, struct window *window)
 int active_complete(struct window *window)
 {
     if (window->epoch != EPOCH_START)
-        return error_new(ERR_RMA_SYNC, "there is no MPI_Win_start to complete");
+        return epoch_refuse(window, epoch_opening_site(window),
+                            "there is no MPI_Win_start to complete");
     /* Only the target of a dynamic window knows whether an access was in range. */
     if (window->flavor == FLAVOR_DYNAMIC)
         origin_ask_flush(window, NULL);
     rdma_await(window, NULL);
+    audit_complete(window);
     notify(window, &window->started, COMMAND_COMPLETE);
-    for (int index = 0; index < window->started.count; index++)
-        window->members[window->started.ranks[index]].is_started = false;
+    for (int index = 0; index < window->started.count; index++) {
+        struct member *target = &window->members[window->started.ranks[index]];
+        target->is_started = false;
+        target->acknowledged = target->accesses; /* the rest is the target's affair */
+    }
     forget_partners(&window->started);
     window->epoch = EPOCH_NONE;
+    window->epoch_site = trace_site();
     origin_await(window, NULL);
+    audit_return_buffers(window, NULL);
     history_close(window, RANK_NULL, DEED_START);
     return origin_take_error(window, NULL);
 }
@@ -169,7 +185,7 @@ int active_complete(struct window *window)
 static int end_exposure(struct window *window, bool blocking, bool *is_over)
 {
     if (!window->is_posted)
-        return error_new(ERR_RMA_SYNC, "there is no MPI_Win_post to wait for");
+        return epoch_refuse(window, window->post_site, "there is no MPI_Win_post to wait for");
     struct notices completions = notices_of(window, OPERATION_COMPLETE);
     if (blocking)
         progress_wait(&completions.wait);
@@ -178,6 +194,8 @@ static int end_exposure(struct window *window, bool blocking, bool *is_over)
         use_up(&completions);
         forget_partners(&window->posted);
         window->is_posted = false;
+        window->post_site = trace_site();
+        audit_wait(window);
         history_close(window, RANK_NULL, DEED_POST);
     }
     return 0;

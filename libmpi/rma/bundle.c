@@ -3,12 +3,19 @@
 #include <stdlib.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/msg/loan.h"
 #include "libmpi/msg/message.h"
 #include "libmpi/rma/layout.h"
 #include "tracing/trace.h"
 
 /* With one more command, a bundle and its answer still fit a vbuf of the default size. */
 enum { FULL_SIZE = 8192, FIRST_CAPACITY = 256 };
+
+/* It holds its type and its loan. */
+struct small_result {
+    struct data data;
+    struct loan *loan;
+};
 
 static bool make_room(struct growing *growing, size_t more)
 {
@@ -49,7 +56,7 @@ static int add_laid_out(struct bundle *bundle, const struct access *access,
         .segment_count = layout->count,
         .data_size = data_size(source)};
     bool has_small_result = command_has_result(&header) && !command_has_large_result(&header);
-    bool has_room = !has_small_result || make_room(&bundle->results, sizeof(struct data));
+    bool has_room = !has_small_result || make_room(&bundle->results, sizeof(struct small_result));
     struct command *command = has_room ? append(bundle, &header) : NULL;
     if (!command)
         return error_no_memory("a one-sided operation");
@@ -63,8 +70,10 @@ static int add_laid_out(struct bundle *bundle, const struct access *access,
                   command->data_size);
     if (has_small_result) {
         object_hold(&access->result.type->object);
-        memcpy(bundle->results.bytes + bundle->results.size, &access->result, sizeof(struct data));
-        bundle->results.size += sizeof(struct data);
+        loan_hold_for_writing(access->loan);
+        struct small_result result = {access->result, access->loan};
+        memcpy(bundle->results.bytes + bundle->results.size, &result, sizeof result);
+        bundle->results.size += sizeof result;
     } else if (command_has_result(command)) {
         bundle->large_result = access->result;
     }
@@ -123,18 +132,22 @@ bool bundle_is_done(const struct bundle *bundle)
 static enum refusal hand_out_answer(const struct bundle *bundle)
 {
     const char *answer = bundle->answer;
-    const struct data *result = (const struct data *)bundle->results.bytes;
+    const struct small_result *result = (const struct small_result *)bundle->results.bytes;
     enum refusal refusal = *answer++ ? REFUSED_EARLIER : REFUSED_NONE;
     for (struct command *command = bundle_first(bundle); command < bundle_end(bundle);
          command = command_next(command)) {
         if (!command_has_result(command) || command_has_large_result(command))
             continue;
+        struct data data = result->data;
+        loan_before_writing(result->loan);
         if (*answer)
             refusal = command_next(command) == bundle_end(bundle) ? REFUSED_LAST : REFUSED_EARLIER;
         else
-            type_unpack(result->base, result->count, result->type, 0, answer + 1, command->size);
+            type_unpack(data.base, data.count, data.type, 0, answer + 1, command->size);
+        loan_after_writing(result->loan);
+        loan_release(result++->loan);
         answer += 1 + command->size;
-        object_release(&result++->type->object);
+        object_release(&data.type->object);
     }
     return refusal;
 }

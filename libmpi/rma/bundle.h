@@ -10,7 +10,9 @@ struct access {
     enum command_kind kind;
     struct combination how;
     struct data source, result;
-    struct data target; /* its base is an offset from the target's */
+    struct data target;  /* its base is an offset from the target's */
+    const void *swapped; /* a swap's origin buffer, of which `source` has a copy */
+    struct loan *loan;   /* of the result; may be NULL */
 };
 
 struct growing {
@@ -23,7 +25,7 @@ enum { PART_ANSWER, PART_RESULT, PART_COMMANDS, PART_DATA, PART_COUNT };
 /* All zero is an empty one. */
 struct bundle {
     struct growing commands;
-    struct growing results; /* of struct data, each holding its type: where the small ones go */
+    struct growing results;               /* where the small ones go */
     struct data large_data, large_result; /* of the last command; no type if there is none */
     int64_t answer_size;
     char *answer;

@@ -15,9 +15,19 @@ enum assertion {
 
 int epoch_check_assertions(int assertions);
 /* Each fails with ERR_RMA_SYNC: if an access epoch is open; if any is; if none has the target. */
-int epoch_check_no_access(const struct window *window);
-int epoch_check_closed(const struct window *window);
+int epoch_check_no_access(struct window *window);
+int epoch_check_closed(struct window *window);
 int epoch_admit(struct window *window, const struct member *target);
+
+/* The call that opened the access epoch, or else closed the last one; 0 if there has been none. */
+site_id epoch_opening_site(const struct window *window);
+/* Records an incident of the current call. `other_site` is the epoch's other end. */
+COLD void epoch_record(struct window *window, enum incident_kind kind, site_id other_site,
+                       const char *text);
+/* The same, for a call that fails with the error that this returns. */
+COLD PRINTF_LIKE(3, 4) int epoch_refuse(struct window *window, site_id other_site,
+                                        const char *format, ...);
+void epoch_record_unclosed(struct window *window);
 
 /* Active targets. */
 int active_fence(int assertions, struct window *window);

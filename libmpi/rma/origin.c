@@ -14,6 +14,7 @@ struct operation {
     struct list link;
     struct member *target;
     uint64_t number;
+    uint64_t accesses; /* of its target, up to its own last */
     bool takes_lock;
     struct bundle bundle;
 };
@@ -35,6 +36,7 @@ static void describe(struct request *request, struct board_operation place)
     struct operation *operation = container_of(request, struct operation, request);
     struct window *window = window_of(operation);
     const struct bundle *bundle = &operation->bundle;
+    const struct member *target = operation->target;
     place.kind = OPERATION_ACCESS;
     place.stage = STAGE_TRANSFERRING;
     place.tag = ANY_TAG;
@@ -42,10 +44,11 @@ static void describe(struct request *request, struct board_operation place)
          command = command_next(command)) {
         place.site = command->site;
         place.size = (uint64_t)command->size;
+        place.sequence = command_is_lock(command) ? 0 : target->accesses - target->acknowledged;
         if (command_is_lock(command))
-            lock_describe_wanted(window, operation->target, place);
+            lock_describe_wanted(window, target, place);
         else
-            window_describe(window, operation->target, place);
+            window_describe(window, target, place);
     }
 }
 
@@ -75,6 +78,8 @@ static bool retire(struct operation *operation)
 {
     if (!bundle_is_done(&operation->bundle))
         return false;
+    if (operation->bundle.answer_size > 0 && operation->accesses > operation->target->acknowledged)
+        operation->target->acknowledged = operation->accesses;
     enum refusal refusal = bundle_conclude(&operation->bundle);
     operation->target->was_refused |= refusal != REFUSED_NONE;
     if (refusal == REFUSED_LAST)
@@ -93,6 +98,7 @@ static bool send_open(struct window *window, struct member *target)
     if (!operation)
         return false;
     target->open = NULL;
+    operation->accesses = target->accesses;
     int error =
         bundle_send(&operation->bundle, window_rank_of(window, target), window_channel(window));
     if (error)
@@ -135,6 +141,7 @@ int origin_send_access(struct window *window, struct member *target, const struc
     }
     TRY(error);
     hold_open(window, operation);
+    target->accesses += access->kind != COMMAND_FOOTPRINTS;
     target->needs_flush |= data_size(access->result) == 0;
     if (request) {
         object_hold(&operation->request.object);

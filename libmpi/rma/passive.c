@@ -3,6 +3,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/lock.h"
+#include "libmpi/rma/audit.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/history.h"
 #include "libmpi/rma/lock.h"
@@ -93,6 +94,7 @@ static int finish(struct window *window, struct member *target, bool is_wanted)
         let_others_work(is_wanted);
     if (!target || !target->guard)
         origin_await(window, target);
+    audit_return_buffers(window, target);
     return origin_take_error(window, target);
 }
 
@@ -114,9 +116,12 @@ int passive_lock(int type, int rank, int assertions, struct window *window)
         TRY(epoch_check_no_access(window));
     struct member *target = &window->members[rank];
     if (target->lock != LOCK_NONE)
-        return error_new(ERR_RMA_SYNC, "rank %d is already locked by this process", rank);
+        return epoch_refuse(window, target->lock_site, "rank %d is already locked by this process",
+                            rank);
     window->epoch = EPOCH_LOCK;
     window->lock_count++;
+    window->last_locked = rank;
+    target->lock_site = trace_site();
     acquire(window, target, type, assertions);
     if (!target->guard)
         origin_await(window, target);
@@ -130,8 +135,11 @@ int passive_unlock(int rank, struct window *window)
         return 0;
     struct member *target = &window->members[rank];
     if (window->epoch != EPOCH_LOCK || target->lock == LOCK_NONE)
-        return error_new(ERR_RMA_SYNC, "rank %d has not been locked by MPI_Win_lock", rank);
+        return epoch_refuse(window, epoch_opening_site(window),
+                            "rank %d has not been locked by MPI_Win_lock", rank);
+    audit_flush(window, target, true);
     rdma_await(window, target);
+    window->epoch_site = trace_site();
     if (--window->lock_count == 0)
         window->epoch = EPOCH_NONE;
     enum window_deed deed = deed_of(target);
@@ -145,6 +153,7 @@ int passive_lock_all(int assertions, struct window *window)
     TRY(epoch_check_assertions(assertions));
     TRY(epoch_check_no_access(window));
     window->epoch = EPOCH_LOCK_ALL;
+    window->epoch_site = trace_site();
     for (int rank = 0; rank < window_size(window); rank++)
         acquire(window, &window->members[rank], LOCK_SHARED, assertions);
     origin_await(window, NULL);
@@ -155,8 +164,11 @@ int passive_lock_all(int assertions, struct window *window)
 int passive_unlock_all(struct window *window)
 {
     if (window->epoch != EPOCH_LOCK_ALL)
-        return error_new(ERR_RMA_SYNC, "there is no MPI_Win_lock_all to end");
+        return epoch_refuse(window, epoch_opening_site(window),
+                            "there is no MPI_Win_lock_all to end");
+    audit_flush(window, NULL, true);
     rdma_await(window, NULL);
+    window->epoch_site = trace_site();
     window->epoch = EPOCH_NONE;
     bool is_wanted = false;
     for (int rank = 0; rank < window_size(window); rank++)
@@ -171,11 +183,13 @@ static int flush(struct window *window, int rank, bool at_target)
     if (rank == RANK_NULL)
         return 0;
     if (window->epoch != EPOCH_LOCK && window->epoch != EPOCH_LOCK_ALL)
-        return error_new(ERR_RMA_SYNC, "a flush is legal only after MPI_Win_lock or "
-                                       "MPI_Win_lock_all, and before the unlock");
+        return epoch_refuse(window, epoch_opening_site(window),
+                            "a flush is legal only after MPI_Win_lock or "
+                            "MPI_Win_lock_all, and before the unlock");
     struct member *target = rank == RANK_ANY ? NULL : &window->members[rank];
     if (target)
         TRY(epoch_admit(window, target));
+    audit_flush(window, target, at_target);
     int end = target ? rank + 1 : window_size(window);
     for (int index = target ? rank : 0; at_target && index < end; index++)
         if (!window->members[index].guard)

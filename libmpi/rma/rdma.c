@@ -9,7 +9,9 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/msg/loan.h"
 #include "libmpi/msg/peer.h"
+#include "libmpi/net/fault.h"
 #include "libmpi/type/cursor.h"
 
 enum {
@@ -44,6 +46,7 @@ struct remote_access {
     int64_t size;
     char *bytes;       /* what the adapter reads or writes: in the buffer, a slot or a copy */
     char *slot, *copy; /* if it has one */
+    struct loan *loan; /* held, of a get that goes through either */
     struct exposure exposure;
     int64_t unfinished;
     struct run {
@@ -77,7 +80,10 @@ static bool expose(struct window *window, int peer, void *base, size_t size, boo
                    struct exposure *exposure, const char *consequence)
 {
     exposure->site = trace_site();
-    const char *refusal = window->rdma->transport->expose(peer, base, size, writable, exposure);
+    const char *refusal =
+        fault_refuses_registration(peer, TAG_ANY)
+            ? "the memory cannot be registered"
+            : window->rdma->transport->expose(peer, base, size, writable, exposure);
     if (refusal)
         trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK,
                                                .cause = exposure->cause,
@@ -257,8 +263,12 @@ static void finish_run(struct move *move, const char *failure)
         return;
     struct rdma *rdma = window_of(access)->rdma;
     struct data buffer = access->buffer;
-    if (!access->is_put && (access->slot || access->copy))
+    if (!access->is_put && (access->slot || access->copy)) {
+        loan_before_writing(access->loan);
         type_unpack(buffer.base, buffer.count, buffer.type, 0, access->bytes, access->size);
+        loan_after_writing(access->loan);
+        loan_release(access->loan);
+    }
     if (access->slot)
         rdma->free_slots[rdma->free_slot_count++] = access->slot;
     else
@@ -343,6 +353,8 @@ int rdma_try(struct window *window, struct member *target, const struct access *
     }
     if (is_put && (access->slot || access->copy))
         type_pack(buffer.base, buffer.count, buffer.type, 0, access->bytes, size);
+    if (access->slot || access->copy)
+        loan_hold_for_writing(access->loan = call->loan);
 
     progress_note_activity();
     access->request.active = *begun = true;

@@ -9,6 +9,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/msg/match.h"
+#include "libmpi/rma/audit.h"
 #include "libmpi/rma/layout.h"
 #include "libmpi/rma/lock.h"
 #include "libmpi/rma/wire.h"
@@ -207,6 +208,9 @@ static bool obey(struct stream *stream)
         return end_command(stream);
     case COMMAND_COMPLETE:
         origin->completions++;
+        return end_command(stream);
+    case COMMAND_FOOTPRINTS:
+        audit_receive(window, stream->command);
         return end_command(stream);
     case COMMAND_FLUSH:
     case COMMAND_WAKE:

@@ -1,12 +1,16 @@
 /* A window's life. */
 #include "libmpi/rma/window.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/rma/audit.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/hints.h"
 #include "libmpi/rma/origin.h"
@@ -31,6 +35,12 @@ bool windows_advance(void)
     return happened;
 }
 
+void windows_record_unclosed(void)
+{
+    list_for_each (link, &open_windows)
+        epoch_record_unclosed(container_of(link, struct window, link));
+}
+
 void window_describe(struct window *window, const struct member *member,
                      struct board_operation operation)
 {
@@ -50,6 +60,7 @@ static void shut(struct window *window)
     progress_note_activity();
     progress_remove_task(&window->task);
     list_remove(&window->link);
+    audit_stop(window);
     service_stop(window);
     rdma_stop(window);
     storage_release(window);
@@ -108,6 +119,7 @@ static int furnish(struct window *window, void *base, const struct offer *offers
     TRY(storage_provide(window, base, offers, listener));
     TRY(rdma_start(window, offers));
     TRY(hints_start(window, info));
+    audit_start(window);
     window->task.advance = advance;
     window->task.describe = describe;
     progress_add_task(&window->task);
@@ -122,6 +134,19 @@ static int check_shape(int64_t size, int64_t unit)
     if (unit < 1)
         return error_new(ERR_DISP, "disp_unit is %" PRId64 ", but must be 1 or more", unit);
     return 0;
+}
+
+/* With MS_ASYNC, msync does nothing but look for the pages. */
+static int check_mapped(const void *base, int64_t size)
+{
+    uintptr_t slack = (uintptr_t)base % (uintptr_t)getpagesize();
+    if (size <= 0 ||
+        msync((void *)((uintptr_t)base - slack), (size_t)size + slack, MS_ASYNC) == 0 ||
+        errno != ENOMEM)
+        return 0;
+    return error_new(ERR_BASE,
+                     "base is %p and size is %" PRId64 ", but not all of that memory is mapped",
+                     base, size);
 }
 
 static int make(enum window_flavor flavor, void *base, int64_t size, int64_t unit,
@@ -161,6 +186,7 @@ int window_create(void *base, int64_t size, int64_t unit, const struct info *inf
 {
     if (!base && size > 0)
         return error_new(ERR_BASE, "base is NULL, but size is %" PRId64, size);
+    TRY(check_mapped(base, size));
     return make(FLAVOR_CREATE, base, size, unit, info, parent, result);
 }
 
@@ -224,6 +250,9 @@ int window_attach(struct window *window, void *base, int64_t size)
 {
     TRY(check_dynamic(window));
     TRY(check_shape(size, 1));
+    /* From MPI_BOTTOM, a program attaches whatever it has or may come to have. */
+    if (base)
+        TRY(check_mapped(base, size));
     return regions_add(&window->regions, (intptr_t)base, size);
 }
 

@@ -32,15 +32,17 @@ struct member {
     struct guard *guard; /* NULL unless it is reached directly */
 
     /* As a target of this process. */
-    struct list operations; /* not yet complete here, oldest first */
-    struct list busy_link;  /* while there are any */
-    struct operation *open; /* the newest of them, if it has not been sent */
-    bool needs_flush;       /* it has been given accesses that no answer will acknowledge */
-    bool needs_drain;       /* or been sent such commands of any kind */
-    bool was_refused;       /* one was outside its attached memory, and nobody has been told */
-    bool is_started;        /* it is in the group of MPI_Win_start */
-    bool holds_lock;        /* `lock` has been granted, and was not merely asserted */
+    struct list operations;          /* not yet complete here, oldest first */
+    struct list busy_link;           /* while there are any */
+    struct operation *open;          /* the newest of them, if it has not been sent */
+    uint64_t accesses, acknowledged; /* by commands: how many, and how many are known to be done */
+    bool needs_flush; /* it has been given accesses that no answer will acknowledge */
+    bool needs_drain; /* or been sent such commands of any kind */
+    bool was_refused; /* one was outside its attached memory, and nobody has been told */
+    bool is_started;  /* it is in the group of MPI_Win_start */
+    bool holds_lock;  /* `lock` has been granted, and was not merely asserted */
     enum lock_type lock;
+    site_id lock_site;
     int64_t posts; /* that no MPI_Win_start has used yet */
 
     /* As an origin. */
@@ -72,11 +74,15 @@ struct window {
     void *mapping;          /* or shared */
     size_t mapping_size;
     struct guard *private_guard;
-    struct rdma *rdma; /* NULL if no member uses it */
-    int narrow_unit;   /* for the attribute, which is an int */
+    struct rdma *rdma;   /* NULL if no member uses it */
+    struct audit *audit; /* NULL unless MV2_TRACE is full */
+    int narrow_unit;     /* for the attribute, which is an int */
 
     enum access_epoch epoch;
-    int lock_count;
+    site_id epoch_site;  /* the call that opened it, or closed the last; but see lock_site */
+    site_id access_site; /* a fence epoch's first operation */
+    site_id post_site;   /* the same as epoch_site, for exposure */
+    int lock_count, last_locked;
     bool is_posted;
     struct partners started, posted;
 
@@ -125,6 +131,9 @@ int window_detach(struct window *window, const void *base);
 
 /* Does what can be done for every window, and says whether that was anything. */
 bool windows_advance(void);
+
+/* Records the epochs that are open as MPI ends. */
+void windows_record_unclosed(void);
 
 /* Adds to the snapshot something that concerns a member. */
 void window_describe(struct window *window, const struct member *member,

@@ -35,7 +35,8 @@ enum command_kind {
     COMMAND_UNLOCK,
     COMMAND_POST,
     COMMAND_COMPLETE,
-    COMMAND_WAKE, /* a lock in shared memory has been released */
+    COMMAND_WAKE,       /* a lock in shared memory has been released */
+    COMMAND_FOOTPRINTS, /* its data is for the audit, and its offset says of which epoch */
 };
 
 struct command {

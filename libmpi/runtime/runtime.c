@@ -17,6 +17,7 @@
 #include "libmpi/msg/engine.h"
 #include "libmpi/msg/stall.h"
 #include "libmpi/rma/helper_thread.h"
+#include "libmpi/rma/window.h"
 #include "libmpi/runtime/binding.h"
 #include "libmpi/runtime/early_exit.h"
 #include "libmpi/runtime/env_info.h"
@@ -183,6 +184,7 @@ static void dismantle(void)
 static int stop(void)
 {
     helper_thread_stop();
+    windows_record_unclosed();
     trace_phase(PHASE_FINALIZING);
     ports_close_all();
     TRY(meet_for_the_last_time(true));

@@ -80,6 +80,7 @@ void report_fatal_collectives(struct inquiry *inquiry);
 void report_size_mismatches(struct inquiry *inquiry);
 void report_type_mismatches(struct inquiry *inquiry);
 void report_buffer_misuse(struct inquiry *inquiry);
+void report_rma_sync(struct inquiry *inquiry);
 void report_corruption(struct inquiry *inquiry);
 void report_duplicates(struct inquiry *inquiry);
 void report_invalid_calls(struct inquiry *inquiry);
@@ -122,5 +123,7 @@ const struct incident *failure_of_start_up(const struct rank *rank);
 /* The failed call that aborted a rank, or NULL; and whether a size-mismatch covers a failure. */
 const struct incident *died_of_call(const struct rank *rank);
 bool is_truncation_error(const struct rank *rank, const struct incident *error);
+/* Whether an rma-sync covers it. */
+bool is_epoch_error(const struct rank *rank, const struct incident *error);
 
 #endif

@@ -9,9 +9,23 @@ static struct finding *add(struct inquiry *inquiry, const struct sightings *grou
     return finding;
 }
 
+/* A change that another rank's access made is that conflict's consequence. */
+static bool is_own_doing(const struct inquiry *inquiry, const struct sighting *sighting)
+{
+    (void)inquiry;
+    int64_t rank = sighting->rank->rank, site = sighting->incident->site;
+    vector_for_each (other, sighting->rank->incidents)
+        if (other->kind == INCIDENT_CONFLICT && other->other_size == rank &&
+            other->peer != other->tag &&
+            ((other->peer == rank && other->peer_site == site) ||
+             (other->tag == rank && other->other_site == site)))
+            return false;
+    return true;
+}
+
 static void report_changes(struct inquiry *inquiry)
 {
-    sighting_groups groups = sightings_of(inquiry, INCIDENT_BUFFER_CHANGED, NULL);
+    sighting_groups groups = sightings_of(inquiry, INCIDENT_BUFFER_CHANGED, is_own_doing);
     vector_for_each (group, groups) {
         struct finding *finding = add(inquiry, group);
         const struct rank *rank = group->list.items->rank;
@@ -22,8 +36,9 @@ static void report_changes(struct inquiry *inquiry)
         finding_evidence(finding, "On rank %" PRId64 ", %s between that call and %s.", rank->rank,
                          incident->text, words_site(rank, incident->other_site));
         finding_count_sightings(finding, group);
-        finding->advice = "Leave a buffer alone until its operation has been completed, as by "
-                          "MPI_Wait, or use a second buffer meanwhile.";
+        finding->advice =
+            "Leave a buffer alone until its operation has been completed, as by "
+            "MPI_Wait or a window's flush, unlock or fence, or use a second buffer meanwhile.";
     }
 }
 

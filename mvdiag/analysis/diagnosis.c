@@ -95,6 +95,7 @@ struct diagnosis diagnose(const struct job *job)
     report_size_mismatches(&inquiry);
     report_type_mismatches(&inquiry);
     report_buffer_misuse(&inquiry);
+    report_rma_sync(&inquiry);
     report_corruption(&inquiry);
     report_duplicates(&inquiry);
     report_invalid_calls(&inquiry);

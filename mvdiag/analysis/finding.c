@@ -137,6 +137,13 @@ void finding_finish(const struct inquiry *inquiry, struct finding *finding)
     }
     finding->waiting = waiting;
     finding_list_groups(finding, tally_groups(&places), "only waits, in", "only wait, in");
+    const rank_list *origins[] = {&finding->ranks, &finding->waiting};
+    for (size_t index = 0; index < LENGTH_OF(origins); index++) {
+        text_list sentences =
+            window_outstanding_words(inquiry->job, origins[index], EXAMPLES_SHOWN);
+        vector_for_each (sentence, sentences)
+            finding_evidence(finding, "%s", *sentence);
+    }
 }
 
 static const char *doubt_about(const struct rank *rank)

@@ -57,7 +57,7 @@ void report_invalid_calls(struct inquiry *inquiry)
     vector_for_each (log, inquiry->job->logs) {
         vector_for_each (incident, (*log)->incidents) {
             if (incident->kind != INCIDENT_CALL_ERROR || is_truncation_error(*log, incident) ||
-                failure_of_start_up(*log) ||
+                is_epoch_error(*log, incident) || failure_of_start_up(*log) ||
                 (incident == died_of_call(*log) &&
                  wait_graph_is_explained(inquiry->graph, (*log)->rank)))
                 continue;

@@ -3,6 +3,7 @@
  * for a process that no log of the job shows. It is never an error.
  */
 #include "mvdiag/analysis/analysis.h"
+#include "mvdiag/analysis/windows.h"
 
 static bool is_outside(const struct rank *rank)
 {
@@ -80,6 +81,9 @@ static void report(struct inquiry *inquiry, const rank_list *ranks, bool stopped
     finding->advice = stopped ? "Continue it (kill -CONT), or detach the debugger."
                               : "This is no deadlock: the others go on when it calls MPI again. If "
                                 "it takes too long, look at what it does after that call.";
+    const char *slow_target = window_slow_target_advice(job, ranks, &finding->waiting);
+    if (slow_target && !stopped)
+        finding->advice = slow_target;
 }
 
 /* The thread that waits at a port, or NULL. A job that is starting there has its own analysis. */

@@ -1,5 +1,7 @@
 #include "mvdiag/analysis/windows.h"
 
+#include <string.h>
+
 #include "mvdiag/model/words.h"
 
 static int compare_locks(const void *first, const void *second)
@@ -75,5 +77,78 @@ const char *window_wait_advice(const struct operation *operation)
         return "MPI_Win_start waits for each target's MPI_Win_post, and MPI_Win_wait for each "
                "origin's MPI_Win_complete. Call them in the order post, start, complete, wait, and "
                "check that the groups on both sides agree.";
+    return NULL;
+}
+
+static bool awaits_service(const struct operation *operation)
+{
+    return operation->kind == OPERATION_ACCESS && !operation_is_rdma(operation) &&
+           operation->thread != NONE && operation->peer != NONE;
+}
+
+static const char *outstanding_words(const struct rank *rank, const struct operation *operation)
+{
+    return text("Rank %" PRId64 " waits in %s with %s outstanding on rank %" PRId64 ".", rank->rank,
+                words_current_site(rank), text_count(operation->sequence, "operation"),
+                operation->peer);
+}
+
+text_list window_outstanding_words(const struct job *job, const rank_list *origins, size_t most)
+{
+    text_list sentences = {0};
+    int64_t more = 0;
+    vector_for_each (number, *origins) {
+        const struct rank *rank = job->ranks[*number];
+        if (!rank_is_waiting(rank))
+            continue;
+        int64_t previous = NONE;
+        vector_for_each (operation, rank->operations) {
+            if (!awaits_service(operation) || operation->sequence <= 0 ||
+                operation->peer == previous)
+                continue;
+            previous = operation->peer;
+            if (sentences.count < most)
+                *vector_add(sentences) = outstanding_words(rank, operation);
+            else
+                more++;
+        }
+    }
+    if (more)
+        *vector_add(sentences) =
+            text("Not listed: %s of origin and target.", text_count(more, "more pair"));
+    return sentences;
+}
+
+/* The next to act is the target that has to grant a lock; but in shared memory, the holder. */
+static bool awaits_grant(const struct job *job, const struct rank *rank,
+                         const struct operation *operation)
+{
+    if (!operation_is_lock(operation) || operation->thread == NONE || operation->peer == NONE ||
+        operation->tag != operation->peer)
+        return false;
+    const struct rank *target = job->ranks[operation->peer];
+    const struct communicator *window = rank_communicator(rank, operation->context);
+    return target && window &&
+           (target->node != rank->node ||
+            !strstr(words_call(rank_site(rank, window->created_site)), "allocate"));
+}
+
+const char *window_slow_target_advice(const struct job *job, const rank_list *targets,
+                                      const rank_list *waiters)
+{
+    vector_for_each (number, *waiters) {
+        const struct rank *rank = job->ranks[*number];
+        if (!rank_is_waiting(rank))
+            continue;
+        vector_for_each (operation, rank->operations) {
+            if ((awaits_service(operation) || awaits_grant(job, rank, operation)) &&
+                ranks_contain(targets, operation->peer))
+                return "This is slow, not stuck: a target serves one-sided operations only while "
+                       "it "
+                       "is inside MPI. Set MV2_ASYNC_PROGRESS=1 to have a thread serve them, or "
+                       "make "
+                       "the window with MPI_Win_allocate, which ranks on one host reach directly.";
+        }
+    }
     return NULL;
 }

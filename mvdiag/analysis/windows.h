@@ -42,4 +42,11 @@ const char *window_wait_words(const struct rank *rank, const struct operation *o
 /* For a deadlock that this wait is part of; NULL if it is not on a window. */
 const char *window_wait_advice(const struct operation *operation);
 
+/* A sentence on each target for which these ranks await accesses, up to `most` of them. */
+text_list window_outstanding_words(const struct job *job, const rank_list *origins, size_t most);
+
+/* Advice for a straggler, if some of `waiters` need it only to serve their accesses; else NULL. */
+const char *window_slow_target_advice(const struct job *job, const rank_list *targets,
+                                      const rank_list *waiters);
+
 #endif

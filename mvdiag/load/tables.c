@@ -319,6 +319,11 @@ static const char *const incident_kinds[] = {
     [INCIDENT_CORRUPTION] = "corruption",
     [INCIDENT_BUFFER_CHANGED] = "buffer-changed",
     [INCIDENT_BUFFER_SHARED] = "buffer-shared",
+    [INCIDENT_EPOCH_REFUSAL] = "epoch-refusal",
+    [INCIDENT_EPOCH_FAULT] = "epoch-fault",
+    [INCIDENT_EPOCH_RISK] = "epoch-risk",
+    [INCIDENT_CONFLICT] = "conflict",
+    [INCIDENT_CONFLICT_RISK] = "conflict-risk",
 };
 static const struct column incident_columns[] = {
     {NUMBER(incident, id)},

@@ -101,6 +101,11 @@ static const char *const incident_kinds[] = {
     [INCIDENT_CORRUPTION] = "corruption",
     [INCIDENT_BUFFER_CHANGED] = "buffer-changed",
     [INCIDENT_BUFFER_SHARED] = "buffer-shared",
+    [INCIDENT_EPOCH_REFUSAL] = "epoch-refusal",
+    [INCIDENT_EPOCH_FAULT] = "epoch-fault",
+    [INCIDENT_EPOCH_RISK] = "epoch-risk",
+    [INCIDENT_CONFLICT] = "conflict",
+    [INCIDENT_CONFLICT_RISK] = "conflict-risk",
 };
 static const char *const causes[] = {
     [CAUSE_NONE] = "",
@@ -317,21 +322,25 @@ static void add_incidents(struct database *database, const struct board *copy)
         const struct board_incident *incident = &copy->incidents[index];
         bool matched = incident->protocol != PROTOCOL_NONE;
         bool link = incident->kind == INCIDENT_LINK_ERROR;
+        bool window =
+            incident->kind >= INCIDENT_EPOCH_REFUSAL && incident->kind <= INCIDENT_CONFLICT_RISK;
+        bool conflict = window && incident->kind >= INCIDENT_CONFLICT;
         bool message = matched || (incident->kind != INCIDENT_GAP && incident->sequence);
-        INSERT(database, "incident", integer(index + 1), integer(incident->time),
-               WORD(incident_kinds, incident->kind), WORD(causes, incident->cause),
-               WORD(resorts, incident->resort), unless_zero(incident->site),
-               unless_zero(incident->other_site), unless_zero(incident->peer_site),
-               unless_negative(incident->peer),
-               integer_if(message || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
-               natural_if(message, incident->context),
-               natural_if(incident->sequence, incident->sequence),
-               natural_if(message || incident->size, incident->size),
-               natural_if(matched || link || incident->kind == INCIDENT_CALL_ERROR,
-                          incident->other_size),
-               WORD(protocols, incident->protocol), unless_empty(incident->datatype),
-               unless_empty(incident->peer_datatype), natural(incident->count),
-               unless_empty(incident->text));
+        INSERT(
+            database, "incident", integer(index + 1), integer(incident->time),
+            WORD(incident_kinds, incident->kind), WORD(causes, incident->cause),
+            WORD(resorts, incident->resort), unless_zero(incident->site),
+            unless_zero(incident->other_site), unless_zero(incident->peer_site),
+            unless_negative(incident->peer),
+            integer_if(message || conflict || incident->kind == INCIDENT_CALL_ERROR, incident->tag),
+            natural_if(message || window, incident->context),
+            natural_if(incident->sequence, incident->sequence),
+            natural_if(message || incident->size, incident->size),
+            natural_if(matched || conflict || link || incident->kind == INCIDENT_CALL_ERROR,
+                       incident->other_size),
+            WORD(protocols, incident->protocol), unless_empty(incident->datatype),
+            unless_empty(incident->peer_datatype), natural(incident->count),
+            unless_empty(incident->text));
     }
 }
 
