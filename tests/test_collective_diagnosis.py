@@ -2,7 +2,7 @@
 
 import pytest
 
-from diagnosis import await_blocked, await_finding, place, places, release
+from diagnosis import await_blocked, await_finding, errors, place, places, release
 
 HANGS = "tests/programs/collective_hangs.c"
 
@@ -23,7 +23,6 @@ MISMATCH = "collective-mismatch"
     ("slow_root_behind_a_receive", 0, [1, 2, 3]),
     ("slow_root_behind_a_waitall", 0, [1, 2, 3]),
     ("slow_rank_that_only_the_background_needs", 1, [2, 3]),
-    ("slow_to_begin_one_that_the_others_began_earlier", 0, [1, 2, 3]),
     ("slow_to_start_a_persistent_one", 0, [1, 2, 3]),
 ])
 def test_a_collective_that_can_still_advance_is_no_deadlock(box, case, slow, waiting):
@@ -31,6 +30,15 @@ def test_a_collective_that_can_still_advance_is_no_deadlock(box, case, slow, wai
     for rank in waiting:
         await_blocked(box, rank)
     await_finding(box, "straggler", "note", [slow], waiting)
+    release(box)
+    assert job.wait(timeout=30) == 0
+
+
+def test_ranks_that_interleave_differently_are_a_mismatch_but_no_deadlock(box):
+    job = box.start_traced(4, HANGS, "slow_to_begin_one_that_the_others_began_earlier")
+    for rank in [1, 2, 3]:
+        await_blocked(box, rank)
+    assert [(error["kind"], error["ranks"]) for error in errors(box.analyze())] == [(MISMATCH, [0])]
     release(box)
     assert job.wait(timeout=30) == 0
 

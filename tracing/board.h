@@ -339,6 +339,7 @@ enum incident_kind {
     /* The operation begun at `site` was in flight, and at `other_site` its buffer was... */
     INCIDENT_BUFFER_CHANGED, /* found changed */
     INCIDENT_BUFFER_SHARED,  /* given to another, `size` bytes of it */
+    INCIDENT_COLLECTIVE,     /* this rank and `peer` disagree on collective `sequence` */
     /* On the window `context`; schema.sql says what the fields mean. */
     INCIDENT_EPOCH_REFUSAL,
     INCIDENT_EPOCH_FAULT,
@@ -467,7 +468,7 @@ struct board {
     struct board_port ports[BOARD_PORTS];
     struct board_thread threads[BOARD_THREADS];
     struct board_site sites[BOARD_SITES];
-    struct board_handles handles[BOARD_SITES]; /* by site */
+    struct board_handles handles[BOARD_SITES];      /* by site */
     struct board_callers site_callers[BOARD_SITES]; /* at each one's first call */
     struct board_module modules[BOARD_MODULES];
     struct board_communicator communicators[BOARD_COMMUNICATORS];

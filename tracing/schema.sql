@@ -255,6 +255,10 @@ CREATE TABLE incident (             -- never overwritten
     -- gap: `size` messages from number `sequence` on were skipped.
     -- truncation: `size` bytes came for room of `other_size`.
     -- type-mismatch; type-licence, where the types differ harmlessly; corruption: the same columns.
+    -- collective: in its collective number `sequence`, this rank got a message that disagrees in
+    --   what `text` names: call, root, operation, size or type. `datatype` is this rank's value and
+    --   `peer_datatype` the sender's; `size` bytes came where `other_size` were expected. A "relayed
+    --   type" differs on its way to a gather's root, and is a fault only if the root notes one too.
     -- duplicate: message `sequence` came again.
     -- buffer-changed, buffer-shared: the operation begun at `site` was in flight when, at
     --   `other_site`, its buffer was found changed or `size` bytes of it were given to another.

@@ -149,7 +149,8 @@ static bool is_same_fault(const struct board_incident *later, const struct board
 static struct board_incident *find_repeated(const struct board_incident *later)
 {
     bool is_of_code = later->kind == INCIDENT_CONFLICT || later->kind == INCIDENT_CONFLICT_RISK ||
-                      later->kind == INCIDENT_TRUNCATION || later->kind == INCIDENT_TYPE_MISMATCH;
+                      later->kind == INCIDENT_TRUNCATION || later->kind == INCIDENT_TYPE_MISMATCH ||
+                      later->kind == INCIDENT_COLLECTIVE;
     int alike = 0;
     for (uint32_t index = 0; index < board->incident_count; index++) {
         struct board_incident *earlier = &board->incidents[index];

@@ -13,17 +13,24 @@ void coll_finish(void)
     schedule_free_spares();
 }
 
+static int perform_own(struct collective_arguments *arguments, struct channel *channel,
+                       struct form form)
+{
+    arguments->is_own = true;
+    return coll_perform(arguments, channel, form);
+}
+
 int coll_barrier(struct channel *channel)
 {
     struct collective_arguments arguments = {COLLECTIVE_BARRIER, .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel)
 {
     struct collective_arguments arguments = {
         COLLECTIVE_BCAST, .receive = equal_blocks(base, count, type), .root = root};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_gather(const void *send_base, int64_t send_count, struct datatype *send_type,
@@ -33,7 +40,7 @@ int coll_gather(const void *send_base, int64_t send_count, struct datatype *send
     struct collective_arguments arguments = {
         COLLECTIVE_GATHER, equal_blocks(send_base, send_count, send_type),
         equal_blocks(receive_base, receive_count, receive_type), .root = root};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_allgather(const void *send_base, int64_t send_count, struct datatype *send_type,
@@ -43,7 +50,7 @@ int coll_allgather(const void *send_base, int64_t send_count, struct datatype *s
     struct collective_arguments arguments = {
         COLLECTIVE_ALLGATHER, equal_blocks(send_base, send_count, send_type),
         equal_blocks(receive_base, receive_count, receive_type), .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_alltoall(const void *send_base, int64_t send_count, struct datatype *send_type,
@@ -53,7 +60,7 @@ int coll_alltoall(const void *send_base, int64_t send_count, struct datatype *se
     struct collective_arguments arguments = {
         COLLECTIVE_ALLTOALL, equal_blocks(send_base, send_count, send_type),
         equal_blocks(receive_base, receive_count, receive_type), .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_alltoallv(const void *send_base, const int64_t *send_counts,
@@ -66,7 +73,7 @@ int coll_alltoallv(const void *send_base, const int64_t *send_counts,
         COLLECTIVE_ALLTOALLV, varying_blocks(send_base, send_counts, send_displacements, send_type),
         varying_blocks(receive_base, receive_counts, receive_displacements, receive_type),
         .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_allreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
@@ -75,7 +82,7 @@ int coll_allreduce(const void *send_base, void *receive_base, int64_t count, str
     struct collective_arguments arguments = {
         COLLECTIVE_ALLREDUCE, equal_blocks(send_base, count, type),
         equal_blocks(receive_base, count, type), op, .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_BLOCKING, NULL));
+    return perform_own(&arguments, channel, form_of(FORM_BLOCKING, NULL));
 }
 
 int coll_ibcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel,
@@ -83,7 +90,7 @@ int coll_ibcast(void *base, int64_t count, struct datatype *type, int root, stru
 {
     struct collective_arguments arguments = {
         COLLECTIVE_BCAST, .receive = equal_blocks(base, count, type), .root = root};
-    return coll_perform(&arguments, channel, form_of(FORM_NONBLOCKING, request));
+    return perform_own(&arguments, channel, form_of(FORM_NONBLOCKING, request));
 }
 
 int coll_iallgather(const void *send_base, int64_t send_count, struct datatype *send_type,
@@ -93,7 +100,7 @@ int coll_iallgather(const void *send_base, int64_t send_count, struct datatype *
     struct collective_arguments arguments = {
         COLLECTIVE_ALLGATHER, equal_blocks(send_base, send_count, send_type),
         equal_blocks(receive_base, receive_count, receive_type), .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_NONBLOCKING, request));
+    return perform_own(&arguments, channel, form_of(FORM_NONBLOCKING, request));
 }
 
 int coll_iallreduce(const void *send_base, void *receive_base, int64_t count, struct datatype *type,
@@ -102,5 +109,5 @@ int coll_iallreduce(const void *send_base, void *receive_base, int64_t count, st
     struct collective_arguments arguments = {
         COLLECTIVE_ALLREDUCE, equal_blocks(send_base, count, type),
         equal_blocks(receive_base, count, type), op, .root = NO_ROOT};
-    return coll_perform(&arguments, channel, form_of(FORM_NONBLOCKING, request));
+    return perform_own(&arguments, channel, form_of(FORM_NONBLOCKING, request));
 }

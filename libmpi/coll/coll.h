@@ -16,6 +16,8 @@ void coll_finish(void);
 int coll_barrier(struct channel *channel);
 /* MPI_Finalize's, which does not release ranks that wait in coll_barrier. */
 int coll_final_barrier(struct channel *channel);
+/* For a collective call that needs no messages: a barrier under MV2_TRACE=strict, else nothing. */
+int coll_barrier_if_strict(struct channel *channel);
 int coll_bcast(void *base, int64_t count, struct datatype *type, int root, struct channel *channel);
 
 int coll_gather(const void *send_base, int64_t send_count, struct datatype *send_type,

@@ -4,6 +4,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/coll/build.h"
 #include "libmpi/coll/coll.h"
+#include "tracing/trace.h"
 
 /*
  * MPI asks for equal amounts at both ends, but programs often give these calls the room that they
@@ -24,9 +25,43 @@ static bool accepts_short(const struct collective_arguments *arguments)
 static int purpose_of(const struct collective_arguments *arguments, const struct channel *channel,
                       enum form_kind form)
 {
-    _Static_assert(2 * FORM_COUNT * COLLECTIVE_COUNT <= PURPOSE_FINALIZE, "purposes fit in a tag");
+    _Static_assert(2 * FORM_COUNT * COLLECTIVE_COUNT <= PURPOSE_STRICT, "purposes fit in a tag");
     bool is_apart = channel->is_inter || arguments->neighbours;
     return (is_apart * FORM_COUNT + (int)form) * COLLECTIVE_COUNT + (int)arguments->collective;
+}
+
+static bool has_outsiders(const struct rank_map *map)
+{
+    for (int rank = 0; board->outside_peers > 0 && rank < map->size; rank++)
+        if (rank_map_peer(map, rank) >= board->world_size)
+            return true;
+    return false;
+}
+
+/* Another job may run without the setting, and would never answer. */
+static bool is_strict(const struct channel *channel)
+{
+    return unlikely(settings.trace & TRACE_STRICT) && !has_outsiders(&channel->local) &&
+           !has_outsiders(&channel->remote);
+}
+
+static void build(struct schedule *schedule, const struct collective_arguments *arguments)
+{
+    if (arguments->neighbours)
+        build_among_neighbours(schedule, arguments);
+    else if (schedule->request.channel->is_inter)
+        build_between_groups(schedule, arguments);
+    else
+        build_within_group(schedule, arguments);
+}
+
+/* It comes last, so that the waits before it are those that there would be without it. */
+static COLD void add_strict_barrier(struct schedule *schedule)
+{
+    schedule_end_step(schedule);
+    schedule->is_in_local_phase = false;
+    schedule->is_in_strict_phase = true;
+    build(schedule, &(struct collective_arguments){COLLECTIVE_BARRIER, .root = NO_ROOT});
 }
 
 static int plan(const struct collective_arguments *arguments, struct channel *channel, int purpose,
@@ -37,12 +72,12 @@ static int plan(const struct collective_arguments *arguments, struct channel *ch
         return error_no_memory("a collective");
     (*schedule)->accepts_short = accepts_short(arguments);
     (*schedule)->purpose = purpose;
-    if (arguments->neighbours)
-        build_among_neighbours(*schedule, arguments);
-    else if (channel->is_inter)
-        build_between_groups(*schedule, arguments);
-    else
-        build_within_group(*schedule, arguments);
+    (*schedule)->is_in_strict_phase = purpose == PURPOSE_STRICT;
+    build(*schedule, arguments);
+    if (is_strict(channel) && arguments->collective != COLLECTIVE_BARRIER)
+        add_strict_barrier(*schedule);
+    if (settings.trace && purpose != PURPOSE_FINALIZE)
+        check_prepare(*schedule, arguments);
     schedule_seal(*schedule);
     return 0;
 }
@@ -67,6 +102,8 @@ int coll_perform(const struct collective_arguments *arguments, struct channel *c
     if (form.kind == FORM_BLOCKING)
         return run(schedule);
     schedule->is_blocking = false;
+    if (unlikely(settings.trace & TRACE_FULL) && !arguments->is_own)
+        lending_prepare(&schedule->lending, arguments, channel);
     if (form.kind == FORM_NONBLOCKING)
         schedule_start(schedule);
     else
@@ -75,10 +112,20 @@ int coll_perform(const struct collective_arguments *arguments, struct channel *c
     return 0;
 }
 
-int coll_final_barrier(struct channel *channel)
+static int barrier_for(int purpose, struct channel *channel)
 {
     struct collective_arguments barrier = {COLLECTIVE_BARRIER, .root = NO_ROOT};
     struct schedule *schedule;
-    TRY(plan(&barrier, channel, PURPOSE_FINALIZE, &schedule));
+    TRY(plan(&barrier, channel, purpose, &schedule));
     return run(schedule);
+}
+
+int coll_final_barrier(struct channel *channel)
+{
+    return barrier_for(PURPOSE_FINALIZE, channel);
+}
+
+int coll_barrier_if_strict(struct channel *channel)
+{
+    return is_strict(channel) ? barrier_for(PURPOSE_STRICT, channel) : 0;
 }

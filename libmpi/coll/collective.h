@@ -49,6 +49,7 @@ struct collective_arguments {
     int root; /* or NO_ROOT; on an intercommunicator, also RANK_ROOT or RANK_NULL */
     /* Makes an allgather or an all-to-all one among neighbours, with a block for each. */
     const struct neighbourhood *neighbours;
+    bool is_own; /* the library makes it, as a part of some other call */
 };
 
 enum form_kind { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT, FORM_COUNT };

@@ -67,8 +67,10 @@ void alltoall_swap(struct schedule *schedule, const struct collective_call *call
         if (call->in_place) {
             outgoing = buffer_slice(spare, 0, buffer_bytes(incoming));
             schedule_copy(schedule, incoming, outgoing);
+            schedule_send_packed(schedule, outgoing, incoming, partner);
+        } else {
+            schedule_send(schedule, outgoing, partner);
         }
-        schedule_send(schedule, outgoing, partner);
         schedule_receive(schedule, incoming, partner);
         schedule_end_step(schedule);
     }

@@ -10,15 +10,16 @@
 #ifndef COLL_SCHEDULE_H
 #define COLL_SCHEDULE_H
 
-#include "libmpi/coll/buffer.h"
+#include "libmpi/coll/check.h"
+#include "libmpi/coll/lending.h"
 #include "libmpi/msg/progress.h"
 #include "libmpi/msg/request.h"
 #include "libmpi/type/op.h"
 
 enum { SCHEDULE_SCRATCH_AREAS = 5 };
 
-/* The purpose of a barrier that no barrier of the application's can stand in for. */
-enum { PURPOSE_FINALIZE = 126 };
+/* The purposes of barriers that no barrier of the application's can stand in for. */
+enum { PURPOSE_STRICT = 125, PURPOSE_FINALIZE };
 
 enum action_kind { ACTION_SEND, ACTION_RECEIVE, ACTION_COPY, ACTION_REDUCE };
 
@@ -26,6 +27,8 @@ struct action {
     uint8_t kind; /* enum action_kind */
     bool ends_step;
     bool is_local;        /* the message is on an intercommunicator's local channel */
+    bool is_strict;       /* it is there only because of MV2_TRACE=strict */
+    uint16_t signature;   /* of a packed block that is sent, or else SIGNATURE_NONE */
     int peer;             /* a rank of the channel */
     struct buffer buffer; /* what is sent, or written to; its type is held */
     union {
@@ -51,6 +54,7 @@ struct schedule {
     int build_error;
     bool step_has_messages; /* of the step being built */
     bool is_in_local_phase; /* messages added now are on the local channel */
+    bool is_in_strict_phase;
     int step_count;
     int action_count;
     int scratch_count;
@@ -59,6 +63,9 @@ struct schedule {
     uint64_t number;
     site_id origin;
     uint64_t turn; /* its place among the blocking ones, or among the others */
+
+    struct check check;
+    struct lending lending;
 
     /* The current run. Actions from `collected` up to `begun` may be in flight. */
     int step; /* from 1 */
@@ -85,6 +92,9 @@ struct schedule *schedule_new(struct channel *channel, struct op *op, int root);
 /* An empty message is left out, at both ends, so that neither rank waits for the other. */
 void schedule_send(struct schedule *schedule, struct buffer buffer, int destination);
 void schedule_receive(struct schedule *schedule, struct buffer buffer, int source);
+/* Sends the packed form of a block whose type the ranks have not been compared on as a whole. */
+void schedule_send_packed(struct schedule *schedule, struct buffer packed, struct buffer block,
+                          int destination);
 /* Empty messages that do travel. Either rank may be RANK_NULL. */
 void schedule_signal(struct schedule *schedule, int destination, int source);
 

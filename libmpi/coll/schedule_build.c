@@ -4,6 +4,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/schedule.h"
+#include "libmpi/type/signature.h"
 
 enum {
     FIRST_ACTION_CAPACITY = 16,
@@ -37,6 +38,8 @@ static void destroy(struct object *object)
         if (!action_is_message(action))
             object_release(&action->source.type->object);
     }
+    check_discard(&schedule->check);
+    lending_discard(&schedule->lending);
     if (schedule->op)
         object_release(&schedule->op->object);
     object_release(&schedule->request.channel->object);
@@ -81,7 +84,8 @@ struct schedule *schedule_new(struct channel *channel, struct op *op, int root)
     schedule->root = root;
     schedule->accepts_short = false;
     schedule->build_error = 0;
-    schedule->step_has_messages = schedule->is_in_local_phase = false;
+    schedule->step_has_messages = schedule->is_in_local_phase = schedule->is_in_strict_phase =
+        false;
     schedule->step_count = schedule->action_count = schedule->scratch_count = 0;
     return schedule;
 }
@@ -121,6 +125,7 @@ static void add_message(struct schedule *schedule, enum action_kind kind, struct
         return;
     action->peer = peer;
     action->is_local = schedule->is_in_local_phase;
+    action->is_strict = schedule->is_in_strict_phase;
     schedule->step_has_messages = true;
 }
 
@@ -143,6 +148,15 @@ void schedule_send(struct schedule *schedule, struct buffer buffer, int destinat
 {
     if (buffer_bytes(buffer) > 0)
         add_message(schedule, ACTION_SEND, buffer, destination);
+}
+
+void schedule_send_packed(struct schedule *schedule, struct buffer packed, struct buffer block,
+                          int destination)
+{
+    int index = schedule->action_count;
+    schedule_send(schedule, packed, destination);
+    if (schedule->action_count > index)
+        schedule->actions[index].signature = signature_of(block.count, block.type);
 }
 
 void schedule_receive(struct schedule *schedule, struct buffer buffer, int source)

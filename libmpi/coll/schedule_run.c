@@ -3,7 +3,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/schedule.h"
-#include "libmpi/msg/message.h"
+#include "libmpi/msg/transfer.h"
 #include "tracing/trace.h"
 
 /* Of a tag. With the purpose above them, ranks that disagree stop where they first do. */
@@ -47,23 +47,33 @@ static int tag_of(const struct schedule *schedule)
     return (schedule->purpose + 1) << TURN_BITS | (int)(turn % (1 << TURN_BITS));
 }
 
-static void begin_action(struct schedule *schedule, struct action *action)
+static int begin_message(struct schedule *schedule, struct action *action)
 {
     struct buffer buffer = action->buffer;
     struct channel *channel = schedule->request.channel;
     if (action->is_local)
         channel = channel->local_channel;
     int tag = tag_of(schedule);
+    site_id site = schedule->request.site;
+    struct check *check = &schedule->check;
+    if (action->kind == ACTION_SEND)
+        return message_stamped_send(
+            buffer.base, buffer.count, buffer.type, action->peer, tag, channel, site,
+            check->is_on ? check_stamp(schedule, action) : (struct stamp){0}, &action->request);
+    TRY(message_stamped_receive(buffer.base, buffer.count, buffer.type, action->peer, tag, channel,
+                                site, check->is_on ? &check->reader : NULL, &action->request));
+    if (unlikely(action->is_strict))
+        transfer_of(action->request)->protocol = PROTOCOL_STRICT;
+    return 0;
+}
+
+static void begin_action(struct schedule *schedule, struct action *action)
+{
+    struct buffer buffer = action->buffer;
     switch ((enum action_kind)action->kind) {
     case ACTION_SEND:
-        keep_first_error(schedule, message_collective_send(
-                                       buffer.base, buffer.count, buffer.type, action->peer, tag,
-                                       channel, schedule->request.site, &action->request));
-        break;
     case ACTION_RECEIVE:
-        keep_first_error(schedule, message_collective_receive(
-                                       buffer.base, buffer.count, buffer.type, action->peer, tag,
-                                       channel, schedule->request.site, &action->request));
+        keep_first_error(schedule, begin_message(schedule, action));
         break;
     case ACTION_COPY:
         copy(schedule, action->source, buffer);
@@ -77,6 +87,7 @@ static void begin_action(struct schedule *schedule, struct action *action)
 static void begin_step(struct schedule *schedule)
 {
     trace_activity();
+    lending_before_writing(&schedule->lending);
     schedule->step++;
     trace_event(schedule, EVENT_COLLECTIVE_STEP);
     struct action *action;
@@ -143,6 +154,7 @@ static bool run_steps(struct schedule *schedule)
 static void finish(struct schedule *schedule)
 {
     trace_activity();
+    lending_after_writing(&schedule->lending);
     if (!schedule->request.class->start)
         schedule->request.channel->ledger->collectives_ended++;
     trace_event(schedule, EVENT_COLLECTIVE_END);
@@ -230,7 +242,28 @@ static void begin_run(struct schedule *schedule)
     progress_add_task(&schedule->task);
 }
 
-const struct request_class schedule_class = {.describe = describe, .is_collective = true};
+/* A message that has been matched may be written at any time, even by its sender. */
+static bool is_being_written(const struct schedule *schedule)
+{
+    for (int index = schedule->collected; index < schedule->begun; index++) {
+        const struct action *action = &schedule->actions[index];
+        if (action->kind == ACTION_RECEIVE && request_is_pending(action->request) &&
+            transfer_of(action->request)->stage != STAGE_UNMATCHED)
+            return true;
+    }
+    return false;
+}
+
+static void lend(struct request *request, const void *owner)
+{
+    struct schedule *schedule = container_of(request, struct schedule, request);
+    lending_begin(&schedule->lending, owner);
+    if (is_being_written(schedule))
+        lending_before_writing(&schedule->lending);
+}
+
+const struct request_class schedule_class = {
+    .describe = describe, .lend = lend, .is_collective = true};
 
 void schedule_start(struct schedule *schedule)
 {
@@ -248,7 +281,7 @@ static int start_again(struct request *request)
 void schedule_make_persistent(struct schedule *schedule)
 {
     static const struct request_class persistent_class = {
-        .describe = describe, .start = start_again, .is_collective = true};
+        .describe = describe, .start = start_again, .lend = lend, .is_collective = true};
     schedule->request.class = &persistent_class;
     take_number(schedule);
     schedule->step = 0;

@@ -6,6 +6,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/coll/coll.h"
 #include "libmpi/comm/parting.h"
 #include "libmpi/comm/session.h"
 #include "libmpi/comm/topology.h"
@@ -186,6 +187,8 @@ int comm_prepare_free(struct comm *comm)
     int error = attributes_delete_all(&comm->attributes, &comm->channel.object);
     if (!error)
         error = buffered_release(&comm->channel.buffer);
+    if (!error)
+        error = coll_barrier_if_strict(&comm->channel);
     object_release(&comm->channel.object);
     return error;
 }

@@ -211,5 +211,9 @@ int comm_create_group(struct comm *parent, struct group *group, int tag, struct 
         return 0;
     uint64_t context = group->rank == 0 ? channel_new_context() : 0;
     TRY(spread_context(parent, group, tag, &context));
-    return comm_new(parent, group, context, result);
+    TRY(comm_new(parent, group, context, result));
+    int error = coll_barrier_if_strict(&(*result)->channel);
+    if (error)
+        object_release(&(*result)->channel.object);
+    return error;
 }

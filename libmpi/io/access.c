@@ -11,6 +11,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/io/two_phase.h"
+#include "libmpi/msg/loan.h"
 
 enum stage { GATHERING, CLAIMING, EXCHANGING, MOVING, LOCKED_OUT, FINISHED };
 
@@ -22,6 +23,8 @@ struct access {
     enum access_manner manner;
     enum stage stage;
 
+    struct lent_buffer buffer; /* the application's; only until the call that gave it returns */
+    struct loan *loan;         /* of that buffer, if it is read into; may be NULL */
     struct conversion conversion;
     struct flow flow;
     int64_t etypes; /* how far it moves a pointer */
@@ -167,6 +170,8 @@ static bool step(struct access *access)
 static bool take_steps(struct access *access)
 {
     bool happened = false;
+    if (access->loan)
+        loan_before_writing(access->loan);
     while (step(access)) {
         trace_activity();
         happened = true;
@@ -196,6 +201,8 @@ static void finish(struct access *access)
     batch_discard(&access->claim.batch);
     if (!status->error)
         status->error = conversion_finish(&access->conversion, access->flow.moved, &status->size);
+    if (access->loan)
+        loan_after_writing(access->loan);
     request_complete(&access->request);
 }
 
@@ -231,8 +238,18 @@ static void describe(struct request *request, struct board_operation place)
     }
 }
 
-static const struct request_class independent_class = {.describe = describe};
-static const struct request_class collective_class = {.describe = describe, .is_collective = true};
+static void lend(struct request *request, const void *owner)
+{
+    struct access *access = access_of(request);
+    loan_begin(owner, access->buffer, access->buffer.is_written ? &access->loan : NULL);
+    /* Aggregators' messages land in the buffer whenever they come. */
+    if (access->loan && access->stage == EXCHANGING)
+        loan_before_writing(access->loan);
+}
+
+static const struct request_class independent_class = {.describe = describe, .lend = lend};
+static const struct request_class collective_class = {
+    .describe = describe, .lend = lend, .is_collective = true};
 
 static void destroy(struct object *object)
 {
@@ -348,6 +365,7 @@ int access_start(struct file *file, enum access_direction direction, enum access
         .file = file,
         .manner = manner,
         .stage = MOVING,
+        .buffer = {base, count, type, direction != FILE_WRITE},
         .flow = {.is_write = direction == FILE_WRITE, .disk = &file->disk, .view = &file->view}};
     object_init(&access->request.object, destroy);
     object_hold(&access->request.channel->object);
@@ -390,7 +408,9 @@ int access_begin(struct file *file, enum access_direction direction, enum access
     if (file->split)
         return error_new(ERR_IO, "a split collective access to " FILE_NAME " has not been ended",
                          file->disk.name);
-    return access_start(file, direction, manner, offset, base, count, type, &file->split);
+    TRY(access_start(file, direction, manner, offset, base, count, type, &file->split));
+    request_lend(file->split);
+    return 0;
 }
 
 int access_end(struct file *file, enum access_direction direction, enum access_manner manner,
@@ -403,6 +423,8 @@ int access_end(struct file *file, enum access_direction direction, enum access_m
                          "no split collective access of this kind to " FILE_NAME " has been begun",
                          file->disk.name);
     file->split = NULL;
+    request_wait(&request, 1, WAIT_FOR_ALL);
+    loans_return(request);
     return conclude(request, status);
 }
 

@@ -13,6 +13,7 @@
 #include "libmpi/comm/parting.h"
 #include "libmpi/io/access.h"
 #include "libmpi/io/agree.h"
+#include "libmpi/msg/loan.h"
 #include "tracing/trace.h"
 
 /* What each rank tells the others on opening. */
@@ -196,8 +197,10 @@ int file_close(struct file *file)
 {
     struct channel *channel = file_channel(file);
     access_drain(file);
-    if (file->split)
+    if (file->split) {
+        loans_forget(file->split);
         object_release(&file->split->object);
+    }
     file->split = NULL;
 
     bool doomed = file->mode & MODE_DELETE_ON_CLOSE;

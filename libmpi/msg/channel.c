@@ -43,6 +43,7 @@ int channel_open(struct channel *channel, uint64_t context, int rank, const stru
     channel->context = context;
     channel->rank = rank;
     channel->background_collectives = 0;
+    channel->has_diverged = false;
     channel->announcements = NULL;
     channel->buffer = NULL;
     channel->is_inter = remote != NULL;

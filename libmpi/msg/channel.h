@@ -20,6 +20,7 @@ struct channel {
     uint64_t context;
     int rank;
     bool is_inter;
+    bool has_diverged; /* its ranks are known to have made different collective calls */
     struct rank_map local;
     struct rank_map remote; /* whom ranks address; equal to `local` unless is_inter */
     /* Held. For an intercommunicator, a private channel over its local group; otherwise NULL. */

@@ -1,6 +1,7 @@
 #include "libmpi/msg/inspect.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "libmpi/msg/checksum.h"
 #include "libmpi/type/signature.h"
@@ -19,11 +20,11 @@ static struct board_incident incident_of(enum incident_kind kind, const struct t
                                       .size = (uint64_t)header->envelope.size,
                                       .other_size = (uint64_t)receive->size};
     signature_name_type(receive->type, incident.datatype, sizeof incident.datatype);
-    strcpy(incident.peer_datatype, signature_name(header->signature));
+    snprintf(incident.peer_datatype, BOARD_NAME_SIZE, "%s", signature_name(header->signature));
     return incident;
 }
 
-static COLD void note_truncation(struct transfer *receive, const struct header *header)
+static COLD void fail_as_truncated(struct transfer *receive, const struct header *header)
 {
     int error = error_new(ERR_TRUNCATE,
                           "the message from rank %d with tag %d has %" PRId64
@@ -32,7 +33,6 @@ static COLD void note_truncation(struct transfer *receive, const struct header *
                           receive->size);
     receive->request.status.error = error;
     receive->request.status.size = receive->size;
-    trace_incident(incident_of(INCIDENT_TRUNCATION, receive, header), "%s", error_text(error));
 }
 
 static void compare_types(const struct transfer *receive, const struct header *header)
@@ -54,10 +54,15 @@ static void compare_types(const struct transfer *receive, const struct header *h
 void inspect_closely(struct transfer *receive, const struct header *header)
 {
     bool fits = header->envelope.size <= receive->size;
-    if (fits)
+    if (!fits)
+        fail_as_truncated(receive, header);
+    if (receive->lane == LANE_COLLECTIVE && receive->reader)
+        receive->reader->read(receive->reader, receive, header);
+    else if (!fits)
+        trace_incident(incident_of(INCIDENT_TRUNCATION, receive, header), "%s",
+                       error_text(receive->request.status.error));
+    else if (receive->lane != LANE_COLLECTIVE)
         compare_types(receive, header);
-    else
-        note_truncation(receive, header);
     if (!(settings.trace & TRACE_FULL))
         return;
     receive->is_inspected = true;

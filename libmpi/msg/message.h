@@ -86,4 +86,27 @@ int message_collective_receive(void *base, int64_t count, struct datatype *type,
                                int tag, struct channel *channel, site_id site,
                                struct request **request);
 
+/* What a collective's message says of the call that sent it. Only coll/check.c gives it meaning. */
+struct stamp {
+    uint16_t signature, terms;
+    uint8_t call; /* 0 if the message is not stamped */
+};
+
+struct header;
+struct transfer;
+
+/* Is shown a message as it is matched, before anything is written, and reports what is wrong. */
+struct stamp_reader {
+    void (*read)(struct stamp_reader *reader, const struct transfer *receive,
+                 const struct header *header);
+};
+
+/* The same two, for a schedule. `reader` may be NULL. */
+int message_stamped_send(const void *base, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, site_id site, struct stamp stamp,
+                         struct request **request);
+int message_stamped_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
+                            struct channel *channel, site_id site, struct stamp_reader *reader,
+                            struct request **request);
+
 #endif

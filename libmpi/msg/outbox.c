@@ -139,7 +139,7 @@ static void keep(struct peer *peer, struct list *backlog, const struct outgoing 
 static COLD void echo_if_due(struct peer *peer, const struct outgoing *sent)
 {
     enum packet_kind kind = sent->header.kind;
-    if ((kind != PACKET_OFFER && kind != PACKET_FRAGMENT) || sent->is_echo ||
+    if ((kind != PACKET_OFFER && kind != PACKET_FRAGMENT) || sent->is_echo || !sent->transfer ||
         !sent->transfer->faults.duplicates || sent->transfer->faults.drops)
         return;
     struct outgoing echo = {.header = sent->header, .is_echo = true};
@@ -176,7 +176,9 @@ void outbox_send_message(struct transfer *send)
                    .envelope = {transfer_context(send), send->request.channel->rank, send->tag,
                                 send->size},
                    .checksum = send->checksum,
-                   .signature = send->signature},
+                   .signature = send->stamp.signature,
+                   .terms = send->stamp.terms,
+                   .call = send->stamp.call},
         .has_handshake = !is_eager,
         .transfer = send,
     };

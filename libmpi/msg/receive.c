@@ -81,14 +81,22 @@ int message_receive_init(void *base, int64_t count, struct datatype *type, int s
                         request);
 }
 
+int message_stamped_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
+                            struct channel *channel, site_id site, struct stamp_reader *reader,
+                            struct request **request)
+{
+    TRY(transfer_new(&receive_class, base, count, type, source, tag, channel, request));
+    transfer_of(*request)->lane = LANE_COLLECTIVE;
+    transfer_of(*request)->reader = reader;
+    post(transfer_of(*request), site);
+    return 0;
+}
+
 int message_collective_receive(void *base, int64_t count, struct datatype *type, int source,
                                int tag, struct channel *channel, site_id site,
                                struct request **request)
 {
-    TRY(transfer_new(&receive_class, base, count, type, source, tag, channel, request));
-    transfer_of(*request)->lane = LANE_COLLECTIVE;
-    post(transfer_of(*request), site);
-    return 0;
+    return message_stamped_receive(base, count, type, source, tag, channel, site, NULL, request);
 }
 
 static void free_request(struct object *object)

@@ -9,10 +9,15 @@
 /* A rank that only sends must still hear that it is throttled. */
 enum { SENDS_PER_POLL = 64 };
 
+static ALWAYS_INLINE struct stamp stamp_of_type(int64_t count, const struct datatype *type)
+{
+    return (struct stamp){.signature = signature_of(count, type)};
+}
+
 /* The short way: a message that is one eager packet, and that the transport takes now. */
 static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const struct datatype *type,
                                        int destination, int tag, const struct channel *channel,
-                                       enum lane lane, site_id site, uint16_t signature)
+                                       enum lane lane, site_id site, struct stamp stamp)
 {
     if (unlikely(destination == RANK_NULL))
         return true;
@@ -27,7 +32,9 @@ static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const st
                             .site = site,
                             .sequence = (uint32_t)(peer->ledger->sent + 1),
                             .envelope = {channel->context + lane, channel->rank, tag, size},
-                            .signature = signature};
+                            .signature = stamp.signature,
+                            .terms = stamp.terms,
+                            .call = stamp.call};
     struct packet packet = {&header, type_first_byte(base, type), (size_t)size, NULL};
     progress_note_activity();
     if (unlikely(peer->transport->send(peer->number, &packet) != SENT))
@@ -134,7 +141,7 @@ static ALWAYS_INLINE int new_send(const struct request_class *class, const void 
     TRY(transfer_new(class, base, count, type, destination, tag, channel, request));
     transfer_of(*request)->is_send = true;
     transfer_of(*request)->mode = mode;
-    transfer_of(*request)->signature = signature_of(count, type);
+    transfer_of(*request)->stamp = stamp_of_type(count, type);
     transfer_of(*request)->may_change = false;
     return 0;
 }
@@ -160,7 +167,7 @@ int message_send(const void *base, int64_t count, struct datatype *type, int des
 {
     bool is_over = mode == SEND_STANDARD &&
                    send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT,
-                                trace_site(), signature_of(count, type));
+                                trace_site(), stamp_of_type(count, type));
     int error = is_over ? 0 : send_and_wait(base, count, type, destination, tag, channel, mode);
     poll_now_and_then();
     return error;
@@ -172,7 +179,7 @@ static ALWAYS_INLINE int begin_new_send(struct request **request)
     poll_now_and_then();
     if ((send->mode == SEND_STANDARD || send->mode == SEND_OWN) &&
         send_at_once(send->base, send->count, send->type, send->rank, send->tag,
-                     send->request.channel, LANE_POINT_TO_POINT, trace_site(), send->signature)) {
+                     send->request.channel, LANE_POINT_TO_POINT, trace_site(), send->stamp)) {
         send->request.active = send->request.complete = true;
         send->request.site = trace_site();
         send->request.status = STATUS_EMPTY;
@@ -199,7 +206,7 @@ int message_isend_packed(const void *packed, int64_t count, struct datatype *typ
 {
     TRY(new_send(&send_class, packed, count * type->size, type_packed, destination, tag, channel,
                  mode, request));
-    transfer_of(*request)->signature = signature_of(count, type);
+    transfer_of(*request)->stamp = stamp_of_type(count, type);
     return begin_new_send(request);
 }
 
@@ -217,11 +224,24 @@ int message_service_send(const void *base, int64_t count, struct datatype *type,
     site_id site = trace_site();
     *request = NULL;
     if (send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT, site,
-                     SIGNATURE_NONE))
+                     (struct stamp){0}))
         return 0;
     TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
-    transfer_of(*request)->signature = SIGNATURE_NONE;
+    transfer_of(*request)->stamp = (struct stamp){0};
     transfer_of(*request)->may_change = true;
+    return begin_send(transfer_of(*request), site);
+}
+
+int message_stamped_send(const void *base, int64_t count, struct datatype *type, int destination,
+                         int tag, struct channel *channel, site_id site, struct stamp stamp,
+                         struct request **request)
+{
+    *request = NULL;
+    if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site, stamp))
+        return 0;
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
+    transfer_of(*request)->stamp = stamp;
+    transfer_of(*request)->lane = LANE_COLLECTIVE;
     return begin_send(transfer_of(*request), site);
 }
 
@@ -229,12 +249,6 @@ int message_collective_send(const void *base, int64_t count, struct datatype *ty
                             int tag, struct channel *channel, site_id site,
                             struct request **request)
 {
-    *request = NULL;
-    if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site,
-                     SIGNATURE_NONE))
-        return 0;
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
-    transfer_of(*request)->signature = SIGNATURE_NONE;
-    transfer_of(*request)->lane = LANE_COLLECTIVE;
-    return begin_send(transfer_of(*request), site);
+    return message_stamped_send(base, count, type, destination, tag, channel, site,
+                                (struct stamp){0}, request);
 }

@@ -36,12 +36,13 @@ struct transfer {
     uint64_t described_in;  /* the snapshot's serial */
     uint64_t events_before; /* see order.h */
 
-    uint16_t signature;   /* of a send */
-    bool may_change;      /* its data, while it is sent */
-    site_id peer_site;    /* of an inspected receive's message */
-    uint32_t checksum;    /* of a send, or of such a message */
-    struct loan *loan;    /* of a receive's buffer; may be NULL */
-    struct faults faults; /* of a send to a peer that has any */
+    struct stamp stamp;          /* of a send */
+    struct stamp_reader *reader; /* of a receive on the collective lane; may be NULL */
+    bool may_change;             /* its data, while it is sent */
+    site_id peer_site;           /* of an inspected receive's message */
+    uint32_t checksum;           /* of a send, or of such a message */
+    struct loan *loan;           /* of a receive's buffer; may be NULL */
+    struct faults faults;        /* of a send to a peer that has any */
 };
 
 extern INTERNAL struct list open_transfers;

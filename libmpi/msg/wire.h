@@ -31,10 +31,11 @@ enum packet_kind {
 };
 
 struct header {
-    uint8_t kind;
-    uint8_t protocol;  /* enum protocol: why an offer was made */
-    site_id site;      /* the sender's */
-    uint32_t sequence; /* the low bits of the message's number */
+    uint8_t kind : 4;
+    uint8_t protocol : 4; /* enum protocol: why an offer was made */
+    uint8_t call;         /* this and `terms` are a collective's: see struct stamp */
+    site_id site;         /* the sender's */
+    uint32_t sequence;    /* the low bits of the message's number */
     union {
         struct {
             uint64_t context;
@@ -48,7 +49,7 @@ struct header {
     };
     uint32_t checksum;  /* of a message's data; 0 if none was taken */
     uint16_t signature; /* of its type */
-    uint16_t spare;
+    uint16_t terms;
 };
 
 /* The data of an OFFER or a CLEAR: the transfer at the rank that sent it, and its memory. */

@@ -22,6 +22,7 @@ struct inquiry {
     struct wait_graph *graph;
     struct passages *passages;
     struct diagnosis diagnosis;
+    VECTOR(int64_t) disputed; /* the contexts on which ranks are reported to be out of step */
 };
 
 /* Writing a finding (finding.c). Each must blame at least one rank. */
@@ -71,12 +72,17 @@ void finding_describe_knot(const struct inquiry *inquiry, struct finding *findin
                            const struct knot *knot);
 /* "the eager limit of 8,192 bytes (MV2_SMP_EAGERSIZE)". */
 const char *eager_limit_words(const struct job *job, int64_t rank, int64_t peer);
+/* Says so if those who wait in one of its collectives are a smaller communicator's members. */
+void finding_describe_attendance(const struct inquiry *inquiry, struct finding *finding,
+                                 const struct knot *knot);
 
 /* The other analyses. */
 
 void report_lack_of_lockable_memory(struct inquiry *inquiry);
 void report_start_up(struct inquiry *inquiry);
+void report_collective_checks(struct inquiry *inquiry);
 void report_fatal_collectives(struct inquiry *inquiry);
+void report_leftover_collectives(struct inquiry *inquiry);
 void report_size_mismatches(struct inquiry *inquiry);
 void report_type_mismatches(struct inquiry *inquiry);
 void report_buffer_misuse(struct inquiry *inquiry);

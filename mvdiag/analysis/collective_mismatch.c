@@ -5,22 +5,7 @@
  */
 #include <string.h>
 
-#include "mvdiag/analysis/analysis.h"
-#include "mvdiag/load/rank_log.h"
-
-/* Unlike collectives can complete against each other, so the first to differ may lie behind. */
-enum { LOOK_BACK = 4 };
-
-/* What a rank did as one collective of a communicator. */
-struct choice {
-    const char *label; /* NULL if it is not known, or the rank has not come to it */
-    int64_t site;
-};
-
-struct dispute {
-    const struct rank *rank, *other; /* two that disagree; `other` may be NULL */
-    int64_t context, number;
-};
+#include "mvdiag/analysis/collective_dispute.h"
 
 static int64_t collectives_begun(const struct rank *rank, int64_t context)
 {
@@ -28,64 +13,11 @@ static int64_t collectives_begun(const struct rank *rank, int64_t context)
     return communicator ? communicator->collectives_begun : NONE;
 }
 
-static bool ends_with(const char *words, const char *end)
-{
-    size_t length = strlen(words);
-    return length >= strlen(end) && strcmp(words + length - strlen(end), end) == 0;
-}
-
-/* A call and its large-count form match each other. */
-static const char *call_at(const struct rank *rank, int64_t site)
-{
-    const char *call = words_call(rank_site(rank, site));
-    return ends_with(call, "_c") ? text("%.*s", (int)(strlen(call) - strlen("_c")), call) : call;
-}
-
-/* The two sides of an intercommunicator name a root differently, so there it is not compared. */
-static struct choice choice_at(const struct rank *rank, const struct communicator *communicator,
-                               int64_t site, int64_t root)
-{
-    if (communicator && communicator->remote_size > 0)
-        root = NONE;
-    const char *call = call_at(rank, site);
-    return (struct choice){root == NONE ? call : text("%s with root %" PRId64, call, root), site};
-}
-
-static struct choice choice_of(const struct job *job, const struct rank *rank, int64_t context,
-                               int64_t number)
-{
-    const struct communicator *communicator = rank_communicator(rank, context);
-    const struct thread *thread = rank_main_thread(rank);
-    struct choice choice = {NULL, NONE};
-    if (!thread || rank->stale)
-        return choice;
-    if (communicator && communicator->collectives_begun < number)
-        return rank_is_ending(rank) ? (struct choice){"MPI_Finalize", thread->site} : choice;
-    if (communicator && communicator->collectives_begun == number)
-        return choice_at(rank, communicator, communicator->collective_site,
-                         communicator->collective_root);
-    const struct operation *open = rank_collective(rank, context, number);
-    if (open)
-        return choice_at(rank, communicator, open->site, open->tag);
-    event_list begun = rank_log_recent_events(job, rank, "collective-begin");
-    vector_for_each (event, begun)
-        if (event->context == context && event->sequence == (number & UINT32_MAX))
-            choice = choice_at(rank, communicator, event->site, event->tag);
-    return choice;
-}
-
-static bool choices_differ(const struct job *job, const struct dispute *dispute, int64_t number)
-{
-    const char *mine = choice_of(job, dispute->rank, dispute->context, number).label;
-    const char *theirs = choice_of(job, dispute->other, dispute->context, number).label;
-    return mine && theirs && strcmp(mine, theirs) != 0;
-}
-
 static bool is_persistent(const struct dispute *dispute)
 {
     const struct operation *open =
         rank_collective(dispute->rank, dispute->context, dispute->number);
-    return open && ends_with(call_at(dispute->rank, open->site), "_init");
+    return open && strstr(words_call(rank_site(dispute->rank, open->site)), "_init");
 }
 
 /* Whether the other rank has done all that it ever will in the collective. */
@@ -109,7 +41,7 @@ static bool shows_dispute(const struct job *job, const struct edge *wait, struct
         return false;
     *dispute = (struct dispute){job->ranks[wait->rank], job->ranks[wait->operation->peer],
                                 context_base(collective->context), collective->sequence};
-    return is_done_with(dispute) || choices_differ(job, dispute, dispute->number);
+    return is_done_with(dispute) || dispute_is_over_calls(job, dispute);
 }
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
@@ -119,82 +51,6 @@ static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
         if (shows_dispute(inquiry->job, *wait, &dispute))
             return true;
     return false;
-}
-
-static void go_back_to_divergence(const struct job *job, struct dispute *dispute)
-{
-    for (int64_t number = larger(dispute->number - LOOK_BACK, 1); number < dispute->number;
-         number++)
-        if (choices_differ(job, dispute, number))
-            dispute->number = number;
-}
-
-struct poll {
-    tally choices;
-    int64_t *sites; /* by rank; 0 until it has been counted */
-};
-
-static void count_member(const struct job *job, struct poll *poll, const struct dispute *dispute,
-                         int64_t member)
-{
-    if (poll->sites[member])
-        return;
-    struct choice choice = choice_of(job, job->ranks[member], dispute->context, dispute->number);
-    if (choice.label) {
-        poll->sites[member] = choice.site ? choice.site : NONE;
-        tally_add(&poll->choices, choice.label, member);
-    }
-}
-
-static void count_members(const struct job *job, struct poll *poll, const struct dispute *dispute,
-                          member_span members)
-{
-    vector_for_each (range, members)
-        for (int64_t index = 0; index < range->count; index++)
-            count_member(job, poll, dispute, range->first_peer + index * range->stride);
-}
-
-static void poll_members(const struct job *job, struct poll *poll, const struct dispute *dispute)
-{
-    count_member(job, poll, dispute, dispute->rank->rank);
-    if (dispute->other)
-        count_member(job, poll, dispute, dispute->other->rank);
-    member_span peers = rank_peers(dispute->rank, dispute->context);
-    count_members(job, poll, dispute, peers);
-    /* On an intercommunicator, a remote rank's peers are this rank's own group. */
-    if (peers.count && !span_contains(peers, dispute->rank->rank))
-        count_members(job, poll, dispute,
-                      rank_peers(job->ranks[peers.items->first_peer], dispute->context));
-}
-
-static const char *name_of(const struct dispute *dispute)
-{
-    return text("collective number %s of %s", text_number(dispute->number),
-                words_communicator(dispute->rank, dispute->context));
-}
-
-/* Blames all but the largest group, or all if none is the largest. */
-static void describe_camps(struct inquiry *inquiry, struct finding *finding, struct poll *poll,
-                           rank_groups groups, const struct dispute *dispute)
-{
-    const struct rank_group *fewest = groups.items, *most = &groups.items[groups.count - 1];
-    bool has_majority = most->ranks.count > most[-1].ranks.count;
-    tally places = {0};
-    vector_for_each (group, groups) {
-        vector_for_each (number, group->ranks) {
-            int64_t site = poll->sites[*number];
-            finding_cite(inquiry, finding, *number, site);
-            if (!has_majority || group != most)
-                finding_blame(inquiry, finding, *number, NONE);
-            finding_absorb(inquiry, finding, *number, REACH_STUCK);
-            tally_add(&places, words_site(inquiry->job->ranks[*number], site), *number);
-        }
-    }
-    finding->summary =
-        text("%s %s where %s called %s.", ranks_doing(&fewest->ranks, "called", "called"),
-             fewest->label, ranks_named(&most->ranks), most->label);
-    finding_evidence(finding, "They disagree on %s.", name_of(dispute));
-    finding_list_groups(finding, tally_groups(&places), "called", "called");
 }
 
 /* The calls look alike, or are no longer known, yet one rank is done with it and another is not. */
@@ -210,7 +66,7 @@ static void describe_desertion(struct inquiry *inquiry, struct finding *finding,
         text("Rank %" PRId64 " waits in %s for rank %" PRId64 ", which has gone past it.",
              ends[0]->rank, words_current_call(ends[0]), ends[1]->rank);
     finding_evidence(finding, "It is %s, and rank %" PRId64 " has since called %s.",
-                     name_of(dispute), ends[1]->rank, words_current_site(ends[1]));
+                     dispute_name(dispute), ends[1]->rank, words_current_site(ends[1]));
 }
 
 /* Both ranks made the persistent collective, and one has ended while the other needs it. */
@@ -224,12 +80,8 @@ static void describe_missing_start(struct inquiry *inquiry, struct finding *find
                             " has started a persistent collective that still needs it.",
                             other->rank, dispute->rank->rank);
     finding_evidence(finding, "It was made as %s. Every rank must start it equally often.",
-                     name_of(dispute));
+                     dispute_name(dispute));
 }
-
-static const char advice[] = "Every rank of a communicator must make the same collective calls, in "
-                             "the same order, with the same root and amount of data. Look for a "
-                             "branch, an early return or an error path that only some ranks take.";
 
 /* Where the ranks of a dispute made, started and wait for the collective, if those places differ.
  */
@@ -261,7 +113,7 @@ static void cite_waits(struct inquiry *inquiry, struct finding *finding, const s
 static void report(struct inquiry *inquiry, const struct knot *knot)
 {
     const struct job *job = inquiry->job;
-    struct poll poll = {.sites = allocate((size_t)job->size, sizeof(int64_t))};
+    struct poll poll = poll_new(job);
     struct dispute first = {0}, dispute;
     bool *polled = allocate((size_t)job->size, sizeof *polled);
     vector_for_each (wait, knot->waits) {
@@ -269,23 +121,25 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
         if (polled[rank] || poll.sites[rank] || !shows_dispute(job, *wait, &dispute))
             continue;
         polled[rank] = true;
-        go_back_to_divergence(job, &dispute);
+        dispute_go_back(job, &dispute);
         poll_members(job, &poll, &dispute);
         if (!first.rank)
             first = dispute;
+        dispute_settle(inquiry, &dispute);
     }
     if (!first.rank || !first.other)
         return;
     struct finding *finding = finding_add_for_knot(inquiry, FINDING_COLLECTIVE_MISMATCH, knot);
     rank_groups groups = tally_groups(&poll.choices);
     if (groups.count > 1)
-        describe_camps(inquiry, finding, &poll, groups, &first);
+        poll_describe_camps(inquiry, finding, &poll, &first);
     else if (is_persistent(&first) && rank_is_ending(first.other))
         describe_missing_start(inquiry, finding, &first);
     else
         describe_desertion(inquiry, finding, &first);
     cite_waits(inquiry, finding, knot);
-    finding->advice = advice;
+    finding_describe_attendance(inquiry, finding, knot);
+    finding->advice = collective_advice;
 }
 
 const struct knot_analysis collective_mismatch_analysis = {recognises, report};
@@ -308,10 +162,11 @@ static bool died_in_collective(const struct rank *rank, struct dispute *dispute)
 void report_fatal_collectives(struct inquiry *inquiry)
 {
     const struct job *job = inquiry->job;
-    struct poll poll = {.sites = allocate((size_t)job->size, sizeof(int64_t))};
+    struct poll poll = poll_new(job);
     vector_for_each (log, job->logs) {
         struct dispute dispute;
-        if (poll.sites[(*log)->rank] || !died_in_collective(*log, &dispute))
+        if (poll.sites[(*log)->rank] || wait_graph_is_explained(inquiry->graph, (*log)->rank) ||
+            !died_in_collective(*log, &dispute))
             continue;
         poll.choices = (tally){0};
         poll_members(job, &poll, &dispute);
@@ -321,9 +176,9 @@ void report_fatal_collectives(struct inquiry *inquiry)
         struct finding *finding = finding_add(inquiry, FINDING_COLLECTIVE_MISMATCH, SEVERITY_ERROR);
         vector_for_each (entry, poll.choices)
             finding_absorb(inquiry, finding, entry->rank, REACH_ALL);
-        describe_camps(inquiry, finding, &poll, groups, &dispute);
+        poll_describe_camps(inquiry, finding, &poll, &dispute);
         finding_evidence(finding, "Rank %" PRId64 " ended the job over it: %s", (*log)->rank,
                          died_of_call(*log)->text);
-        finding->advice = advice;
+        finding->advice = collective_advice;
     }
 }

@@ -187,6 +187,7 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
         is_ending |= rank_is_ending(job->ranks[*number]);
     finding_describe_knot(inquiry, finding, knot);
     finding->advice = advice_for(knot, is_ending, explain_sends(job, finding, knot));
+    finding_describe_attendance(inquiry, finding, knot);
     mention_early_message(inquiry, finding, knot);
     mention_rival(inquiry, finding, knot);
     if (knot->certainty == PROVEN)

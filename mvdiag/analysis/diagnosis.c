@@ -91,6 +91,7 @@ struct diagnosis diagnose(const struct job *job)
 
     report_lack_of_lockable_memory(&inquiry);
     report_start_up(&inquiry);
+    report_collective_checks(&inquiry);
     report_fatal_collectives(&inquiry);
     report_size_mismatches(&inquiry);
     report_type_mismatches(&inquiry);
@@ -106,6 +107,7 @@ struct diagnosis diagnose(const struct job *job)
     struct bereavements bereavements = set_aside_bereaved(&inquiry);
     report_deaths(&inquiry);
     report_bereaved(&inquiry, &bereavements);
+    report_leftover_collectives(&inquiry);
     report_leftover_messages(&inquiry);
     report_latent_deadlocks(&inquiry);
     report_leaks(&inquiry);

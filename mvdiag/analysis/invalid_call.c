@@ -31,7 +31,8 @@ bool is_truncation_error(const struct rank *rank, const struct incident *error)
     if (error->tag != ERROR_TRUNCATE && error->tag != ERROR_IN_STATUS)
         return false;
     vector_for_each (incident, rank->incidents)
-        if (incident->kind == INCIDENT_TRUNCATION)
+        if (incident->kind == INCIDENT_TRUNCATION ||
+            (incident->kind == INCIDENT_COLLECTIVE && incident->size > incident->other_size))
             return true;
     return false;
 }

@@ -101,6 +101,7 @@ static const char *const incident_kinds[] = {
     [INCIDENT_CORRUPTION] = "corruption",
     [INCIDENT_BUFFER_CHANGED] = "buffer-changed",
     [INCIDENT_BUFFER_SHARED] = "buffer-shared",
+    [INCIDENT_COLLECTIVE] = "collective",
     [INCIDENT_EPOCH_REFUSAL] = "epoch-refusal",
     [INCIDENT_EPOCH_FAULT] = "epoch-fault",
     [INCIDENT_EPOCH_RISK] = "epoch-risk",

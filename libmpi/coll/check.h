@@ -1,0 +1,48 @@
+/*
+ * In a traced job, each message of a collective is stamped with what its sender called, and the
+ * receiver compares that with its own call. What differs becomes an incident, and fails nothing.
+ *
+ *   call       1 + (the collective's number + a hash of the MPI function) modulo 255
+ *   terms      the operation, above the low 12 bits of the root
+ *   signature  of the sender's block, where all ranks' blocks must be alike, since the message may
+ *              be a piece of one or hold several packed; elsewhere, of the message itself
+ *
+ * Which collective it is needs no stamp: that is in the tag.
+ */
+#ifndef COLL_CHECK_H
+#define COLL_CHECK_H
+
+#include "libmpi/coll/collective.h"
+#include "libmpi/msg/message.h"
+
+struct action;
+struct schedule;
+
+struct check {
+    bool is_on;
+    struct stamp_reader reader;
+    enum {
+        RELAYS_NOTHING,
+        RELAYS_GATHER,
+        RELAYS_SCATTER
+    } relays; /* on its way to or from a root */
+    uint32_t function;
+    uint16_t terms;
+    /* If the blocks must be alike. Otherwise `expected` has no type. */
+    uint16_t signature;
+    struct buffer expected; /* its type is held */
+};
+
+/* Also compares what the rank sends itself with what it expects. Call it just before numbering. */
+void check_prepare(struct schedule *schedule, const struct collective_arguments *arguments);
+struct stamp check_stamp(const struct schedule *schedule, const struct action *send);
+
+static inline void check_discard(struct check *check)
+{
+    if (check->expected.type)
+        object_release(&check->expected.type->object);
+    check->expected.type = NULL;
+    check->is_on = false;
+}
+
+#endif

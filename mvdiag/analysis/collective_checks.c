@@ -1,0 +1,326 @@
+/*
+ * `collective-mismatch`, from what ranks saw in one another's messages. A difference of call, root
+ * or size puts a communicator out of step, so nothing after it there is reported.
+ */
+#include <string.h>
+
+#include "mvdiag/analysis/collective_dispute.h"
+#include "mvdiag/analysis/sightings.h"
+
+/* Of several in one collective, the first is the cause of the others. */
+enum aspect {
+    ASPECT_CALL,
+    ASPECT_ROOT,
+    ASPECT_SIZE,
+    ASPECT_OPERATION,
+    ASPECT_RELAYED_TYPE,
+    ASPECT_TYPE,
+    ASPECTS
+};
+
+/* The sightings in one collective, the most telling first. */
+typedef VECTOR(struct sighting) sighting_span;
+
+/* Collectives that go wrong in the same way, between the same places, are one finding. */
+struct report {
+    const char *key;
+    struct finding *finding;
+};
+typedef VECTOR(struct report) report_list;
+
+static enum aspect aspect_of(const struct incident *incident)
+{
+    static const char *const words[] = {[ASPECT_CALL] = "call",
+                                        [ASPECT_ROOT] = "root",
+                                        [ASPECT_SIZE] = "size",
+                                        [ASPECT_OPERATION] = "operation",
+                                        [ASPECT_RELAYED_TYPE] = "relayed type",
+                                        [ASPECT_TYPE] = "type"};
+    for (int aspect = 0; aspect < ASPECTS && incident->text; aspect++)
+        if (strcmp(incident->text, words[aspect]) == 0)
+            return (enum aspect)aspect;
+    return ASPECTS;
+}
+
+static int compare_collectives(const struct incident *a, const struct incident *b)
+{
+    return a->context != b->context ? compare_numbers(a->context, b->context)
+                                    : compare_numbers(a->sequence, b->sequence);
+}
+
+static int compare_sightings(const void *first, const void *second)
+{
+    const struct sighting *a = first, *b = second;
+    int order = compare_collectives(a->incident, b->incident);
+    if (!order)
+        order = compare_numbers(aspect_of(a->incident), aspect_of(b->incident));
+    if (!order)
+        order = compare_numbers(a->rank->rank, b->rank->rank);
+    return order ? order : compare_numbers(a->incident->peer, b->incident->peer);
+}
+
+static struct dispute dispute_of(const struct job *job, const struct sighting *sighting)
+{
+    const struct incident *incident = sighting->incident;
+    return (struct dispute){sighting->rank,
+                            incident->peer == NONE ? NULL : job->ranks[incident->peer],
+                            context_base(incident->context), incident->sequence};
+}
+
+static const char *sender_words(const struct incident *incident)
+{
+    return incident->peer == NONE ? "another job" : words_peer(incident->peer);
+}
+
+static const char *sender_place(const struct dispute *dispute, const struct incident *incident)
+{
+    return words_site(dispute->other, incident->peer_site);
+}
+
+/* Whether a rank is at one end of every disagreement, and those show that it is the odd one. */
+static bool is_odd_one(sighting_span seen, int64_t suspect)
+{
+    const struct communicator *communicator =
+        rank_communicator(seen.items->rank, seen.items->incident->context);
+    rank_list others = {0};
+    bool sent = false, received = false;
+    vector_for_each (sighting, seen) {
+        int64_t sender = sighting->incident->peer, receiver = sighting->rank->rank;
+        if (sender != suspect && receiver != suspect)
+            return false;
+        sent |= sender == suspect;
+        received |= receiver == suspect;
+        if (sender != receiver)
+            *vector_add(others) = sender == suspect ? receiver : sender;
+    }
+    ranks_tidy(&others);
+    return others.count > 1 && ((sent && received) ||
+                                (communicator && (int64_t)others.count == communicator->size - 1));
+}
+
+static void blame_ends(const struct inquiry *inquiry, struct finding *finding, sighting_span seen)
+{
+    int64_t odd = NONE;
+    if (is_odd_one(seen, seen.items->rank->rank))
+        odd = seen.items->rank->rank;
+    else if (is_odd_one(seen, seen.items->incident->peer))
+        odd = seen.items->incident->peer;
+    vector_for_each (sighting, seen) {
+        const struct incident *incident = sighting->incident;
+        int64_t receiver = sighting->rank->rank;
+        if (incident->peer != NONE) {
+            finding_cite(inquiry, finding, incident->peer, incident->peer_site);
+            finding_blame(inquiry, finding, odd == NONE ? incident->peer : odd, NONE);
+        }
+        finding_cite(inquiry, finding, receiver, incident->site);
+        finding_cite(inquiry, finding, receiver, incident->other_site);
+        finding_blame(inquiry, finding, odd == NONE ? receiver : odd, NONE);
+    }
+}
+
+static const char *or_unknown(const char *value)
+{
+    return value ? value : "an unknown type";
+}
+
+static const char *amount_of(int64_t size, const char *datatype)
+{
+    return datatype && size > 0 ? text("%s of %s", text_count(size, "byte"), datatype)
+                                : text_count(size, "byte");
+}
+
+static const char *summary_of_calls(const struct dispute *dispute, const struct incident *incident,
+                                    const char *call)
+{
+    const char *theirs = collective_call_at(dispute->other, incident->peer_site);
+    if (rank_site(dispute->other, incident->peer_site) && strcmp(call, theirs) != 0 &&
+        incident->site == incident->other_site)
+        return text("Rank %" PRId64 " called %s where %s called %s.", dispute->rank->rank,
+                    words_call(rank_site(dispute->rank, incident->site)), sender_words(incident),
+                    words_call(rank_site(dispute->other, incident->peer_site)));
+    return text("Rank %" PRId64
+                " and %s made %s at different places in their order of collectives.",
+                dispute->rank->rank, sender_words(incident), call);
+}
+
+static const char *summary_of(const struct dispute *dispute, const struct incident *incident)
+{
+    int64_t origin = incident->other_site == NONE ? incident->site : incident->other_site;
+    const char *call = collective_call_at(dispute->rank, origin);
+    const char *sent = or_unknown(incident->peer_datatype), *own = or_unknown(incident->datatype);
+    switch (aspect_of(incident)) {
+    case ASPECT_CALL:
+        return summary_of_calls(dispute, incident, call);
+    case ASPECT_SIZE:
+        sent = amount_of(incident->size, incident->peer_datatype);
+        own = amount_of(incident->other_size, incident->datatype);
+        break;
+    case ASPECT_TYPE:
+        if (strncmp(sent, "MPI", strlen("MPI")) != 0 && strncmp(sent, own, strlen(sent)) == 0)
+            own = "others, or another order";
+        break;
+    default:
+        return text("In %s, %s gave %s where rank %" PRId64 " gave %s.", call,
+                    sender_words(incident), sent, dispute->rank->rank, own);
+    }
+    if (dispute->other == dispute->rank)
+        return text("In %s, rank %" PRId64 " sent itself %s but expected %s.", call,
+                    dispute->rank->rank, sent, own);
+    return text("In %s, %s sent %s where rank %" PRId64 " expected %s.", call,
+                sender_words(incident), sent, dispute->rank->rank, own);
+}
+
+static const char *advice_for(enum aspect aspect)
+{
+    switch (aspect) {
+    case ASPECT_CALL:
+    case ASPECT_ROOT:
+        return collective_advice;
+    case ASPECT_SIZE:
+        return "Make the counts and datatypes describe the same amount at both ends. A receive "
+               "count is what comes from one rank, not from all.";
+    case ASPECT_OPERATION:
+        return "Give every rank the same operation. As it is, the result is a mixture of the two.";
+    default:
+        return "MPI does not convert between types, so the values received are not those sent. "
+               "Use the same basic types, in the same order, on every rank.";
+    }
+}
+
+static void describe_pair(struct finding *finding, const struct dispute *dispute,
+                          const struct incident *incident)
+{
+    finding->summary = summary_of(dispute, incident);
+    finding_evidence(finding, "They disagree on %s.", dispute_name(dispute));
+    if (dispute->other != dispute->rank)
+        finding_evidence(finding, "Rank %" PRId64 " called %s, and %s called %s.",
+                         dispute->rank->rank, words_site(dispute->rank, incident->site),
+                         sender_words(incident), sender_place(dispute, incident));
+}
+
+static bool is_stuck_in(const struct inquiry *inquiry, const struct rank *rank,
+                        const struct dispute *dispute)
+{
+    if (!inquiry->graph->nodes.items[rank->rank].stuck[LIKELY])
+        return false;
+    vector_for_each (operation, rank->operations)
+        if (operation->kind == OPERATION_COLLECTIVE && operation->context == dispute->context &&
+            operation->sequence >= dispute->number)
+            return true;
+    return false;
+}
+
+static void absorb_hang(struct inquiry *inquiry, struct finding *finding,
+                        const struct dispute *dispute)
+{
+    vector_for_each (log, inquiry->job->logs)
+        if (is_stuck_in(inquiry, *log, dispute))
+            finding_absorb(inquiry, finding, (*log)->rank, REACH_STUCK);
+}
+
+/* A nonblocking collective fails in the call that completes it. */
+static void absorb_deaths(struct inquiry *inquiry, struct finding *finding, sighting_span seen)
+{
+    vector_for_each (sighting, seen) {
+        const struct incident *death = died_of_call(sighting->rank), *incident = sighting->incident;
+        if (!death ||
+            (incident->size == incident->other_size && aspect_of(incident) != ASPECT_CALL))
+            continue;
+        const char *call = words_call(rank_site(sighting->rank, death->site));
+        if (death->site == incident->site || strstr(call, "MPI_Wait") || strstr(call, "MPI_Test") ||
+            strstr(call, "_end"))
+            finding_absorb(inquiry, finding, sighting->rank->rank, REACH_ALL);
+    }
+}
+
+static struct report *report_for(report_list *reports, const struct dispute *dispute,
+                                 const struct incident *incident)
+{
+    const char *one = words_site(dispute->rank, incident->site),
+               *other = sender_place(dispute, incident);
+    bool in_order = strcmp(one, other) < 0;
+    const char *key =
+        text("%s %s %s", incident->text, in_order ? one : other, in_order ? other : one);
+    vector_for_each (report, *reports)
+        if (strcmp(report->key, key) == 0)
+            return report;
+    struct report *report = vector_add(*reports);
+    *report = (struct report){.key = key};
+    return report;
+}
+
+static sighting_span of_first_aspect(sighting_span seen)
+{
+    size_t count = 1;
+    while (count < seen.count &&
+           aspect_of(seen.items[count].incident) == aspect_of(seen.items->incident))
+        count++;
+    seen.count = count;
+    return seen;
+}
+
+static struct finding *report_collective(struct inquiry *inquiry, report_list *reports,
+                                         sighting_span seen)
+{
+    const struct incident *lead = seen.items->incident;
+    enum aspect aspect = aspect_of(lead);
+    struct dispute dispute = dispute_of(inquiry->job, seen.items);
+    struct report *report = report_for(reports, &dispute, lead);
+    bool is_new = !report->finding;
+    if (is_new)
+        report->finding = finding_add(inquiry, FINDING_COLLECTIVE_MISMATCH, SEVERITY_ERROR);
+    struct finding *finding = report->finding;
+    if (is_new && dispute_describe_origin(inquiry, finding, dispute)) {
+        finding->advice = collective_advice;
+    } else {
+        blame_ends(inquiry, finding, of_first_aspect(seen));
+        if (is_new) {
+            describe_pair(finding, &dispute, lead);
+            finding->advice = advice_for(aspect);
+        }
+    }
+    if (aspect <= ASPECT_SIZE)
+        dispute_settle(inquiry, &dispute);
+    if (dispute_is_settled(inquiry, dispute.context))
+        absorb_hang(inquiry, finding, &dispute);
+    return finding;
+}
+
+static sighting_span all_sightings(const struct job *job)
+{
+    sighting_span all = {0};
+    vector_for_each (log, job->logs)
+        vector_for_each (incident, (*log)->incidents)
+            if (incident->kind == INCIDENT_COLLECTIVE && aspect_of(incident) != ASPECTS &&
+                incident->context != NONE && incident->sequence > 0)
+                *vector_add(all) = (struct sighting){*log, incident};
+    vector_sort(all, compare_sightings);
+    return all;
+}
+
+/* Types that differ on their way to a root are legal unless the root objects to them too. */
+static bool is_fault(sighting_span seen)
+{
+    return aspect_of(seen.items->incident) != ASPECT_RELAYED_TYPE ||
+           aspect_of(seen.items[seen.count - 1].incident) == ASPECT_TYPE;
+}
+
+void report_collective_checks(struct inquiry *inquiry)
+{
+    sighting_span all = all_sightings(inquiry->job);
+    report_list reports = {0};
+    struct finding *finding = NULL; /* the latest on this communicator */
+    for (size_t first = 0, end; first < all.count; first = end) {
+        const struct incident *lead = all.items[first].incident;
+        for (end = first; end < all.count && !compare_collectives(lead, all.items[end].incident);)
+            end++;
+        sighting_span seen = {.items = &all.items[first], .count = end - first};
+        if (!dispute_is_settled(inquiry, context_base(lead->context))) {
+            if (!is_fault(seen))
+                continue;
+            finding = report_collective(inquiry, &reports, seen);
+        }
+        if (finding)
+            absorb_deaths(inquiry, finding, seen);
+    }
+}
