@@ -23,10 +23,11 @@ static bool is_in_runtime(const struct site *site)
 /* The program's entry point calls the C library, which calls main. */
 static site_list without_start(site_list frames)
 {
-    const struct site *last = frames.count > 1 ? frames.items[frames.count - 1] : NULL;
-    if (last && is_in(frames.items[frames.count - 2], "libc.so") &&
-        (!last->function || strcmp(last->function, "_start") == 0))
-        frames.count--;
+    if (frames.count > 1 && is_in(frames.items[frames.count - 2], "libc.so")) {
+        const char *outermost = frames.items[frames.count - 1]->function;
+        if (!outermost || strcmp(outermost, "_start") == 0)
+            frames.count--;
+    }
     while (frames.count && is_in_runtime(frames.items[frames.count - 1]))
         frames.count--;
     return frames;
