@@ -122,7 +122,8 @@ CREATE TABLE operation (            -- what was open at the snapshot, each queue
     tag INTEGER,                    -- or a collective's root, as a rank of its communicator
     context INTEGER NOT NULL,
     size INTEGER,                   -- bytes sent, or room to receive
-    sequence INTEGER,               -- the message's number, or the collective's
+    sequence INTEGER,               -- the message's number, or the collective's; for an access, how
+                                    -- many to `peer` are not yet known to be done there
     step INTEGER,                   -- of a collective, from 1
     steps INTEGER,
     count INTEGER NOT NULL          -- alike operations in a row, of which this is the first
@@ -254,9 +255,19 @@ CREATE TABLE incident (             -- never overwritten
     -- gap: `size` messages from number `sequence` on were skipped.
     -- truncation: `size` bytes came for room of `other_size`.
     -- type-mismatch; type-licence, where the types differ harmlessly; corruption: the same columns.
+    -- collective: in its collective number `sequence`, this rank got a message that disagrees in
+    --   what `text` names: call, root, operation, size or type. `datatype` is this rank's value and
+    --   `peer_datatype` the sender's; `size` bytes came where `other_size` were expected. A "relayed
+    --   type" differs on its way to a gather's root, and is a fault only if the root notes one too.
     -- duplicate: message `sequence` came again.
     -- buffer-changed, buffer-shared: the operation begun at `site` was in flight when, at
     --   `other_site`, its buffer was found changed or `size` bytes of it were given to another.
+    -- epoch-refusal: the epochs of window `context` forbid the call at `site`, so it failed.
+    --   `other_site` opened the epoch or closed the last; `peer_site` is a fence's first access.
+    -- epoch-fault: the same for a call that went on. epoch-risk: it is only doubtful.
+    -- conflict: the call at `site` found that `peer`, at `peer_site`, and rank `tag`, at its own
+    --   `other_site`, touched the same `size` bytes of rank `other_size`'s part of the window.
+    -- conflict-risk: the same, but something that is not recorded may have ordered them.
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
     -- fallback: a fast path failed, or a limit was met, and the job went on.

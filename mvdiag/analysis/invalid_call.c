@@ -31,7 +31,8 @@ bool is_truncation_error(const struct rank *rank, const struct incident *error)
     if (error->tag != ERROR_TRUNCATE && error->tag != ERROR_IN_STATUS)
         return false;
     vector_for_each (incident, rank->incidents)
-        if (incident->kind == INCIDENT_TRUNCATION)
+        if (incident->kind == INCIDENT_TRUNCATION ||
+            (incident->kind == INCIDENT_COLLECTIVE && incident->size > incident->other_size))
             return true;
     return false;
 }
@@ -57,7 +58,7 @@ void report_invalid_calls(struct inquiry *inquiry)
     vector_for_each (log, inquiry->job->logs) {
         vector_for_each (incident, (*log)->incidents) {
             if (incident->kind != INCIDENT_CALL_ERROR || is_truncation_error(*log, incident) ||
-                failure_of_start_up(*log) ||
+                is_epoch_error(*log, incident) || failure_of_start_up(*log) ||
                 (incident == died_of_call(*log) &&
                  wait_graph_is_explained(inquiry->graph, (*log)->rank)))
                 continue;
