@@ -10,7 +10,10 @@
 #include "tracing/descriptor.h"
 #include "tracing/internal.h"
 
+#define UNBOUNDED_SIZE (INT64_MAX / 2)
+
 enum { LATER_PEERS = 4096 }; /* room for processes from outside the world */
+enum { LONGEST_VALUE = 4096 };
 
 struct board *board;
 
@@ -56,6 +59,27 @@ static void leave_board_to_parent(void)
     errno = saved;
 }
 
+static void add_setting(const char *name, const char *value, bool is_default, void *data)
+{
+    struct board_job *shown = data;
+    size_t room = sizeof shown->settings - shown->settings_size;
+    int length = snprintf(shown->settings + shown->settings_size, room, "%s%c%.*s%c%d", name, 0,
+                          LONGEST_VALUE, value ? value : "", 0, is_default);
+    if (length > 0 && (size_t)length < room)
+        shown->settings_size += (uint32_t)length + 1;
+}
+
+static void show_job(const struct trace_job *job)
+{
+    struct board_job *shown = &board->job;
+    snprintf(shown->name, sizeof shown->name, "%s", job->name);
+    shown->launch = job->launch;
+    shown->local_size = job->local_size;
+    shown->host = job->host;
+    shown->max_size = settings.trace & TRACE_FULL ? UNBOUNDED_SIZE : settings.trace_max_size;
+    settings_each(add_setting, shown);
+}
+
 int trace_start(const struct trace_job *job, int rank)
 {
     uint32_t peer_capacity = (uint32_t)job->size + LATER_PEERS;
@@ -78,6 +102,7 @@ int trace_start(const struct trace_job *job, int rank)
     board->peer_capacity = peer_capacity;
     board->started_at = clock_now();
     board->library_address = (uintptr_t)trace_start;
+    show_job(job);
     board->magic = BOARD_MAGIC;
     calls_start();
     if (pthread_atfork(NULL, NULL, leave_board_to_parent) != 0)

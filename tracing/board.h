@@ -17,7 +17,7 @@
 
 #include "libmpi/base/compiler.h"
 
-#define BOARD_MAGIC UINT64_C(0x6d76626f61726432) /* changes with the layout */
+#define BOARD_MAGIC UINT64_C(0x6d76626f61726433) /* changes with the layout */
 #define BOARD_FILE_NAME "mvdiag-board"           /* the memfd's, as /proc/PID/fd shows it */
 
 /* Begins the name of a thread that is the library's own, and so can release no waiting rank. */
@@ -41,6 +41,8 @@ enum {
     BOARD_NAME_SIZE = 48,
     BOARD_ADDRESS_SIZE = 64,
     BOARD_TEXT_SIZE = 400,
+    BOARD_JOB_NAME_SIZE = 128,
+    BOARD_SETTINGS_SIZE = 32768,
 };
 
 /* A place from which the application calls MPI, by its index on the board. 0 is none. */
@@ -426,8 +428,24 @@ struct board_event {
 
 enum rank_phase { PHASE_STARTING, PHASE_RUNNING, PHASE_FINALIZING, PHASE_FINALIZED, PHASE_ABORTED };
 
+/* The job, and how this rank was started: what a recorder needs, however late it comes. */
+struct board_job {
+    char name[BOARD_JOB_NAME_SIZE];
+    uint64_t launch; /* as in struct trace_job, like the next two */
+    int32_t local_size, host;
+    /*
+     * Rank 0's started_at, which tells apart the programs that one launch runs in turn. Only an
+     * untraced rank learns it, at the start-up fence.
+     */
+    _Atomic int64_t run;
+    int64_t max_size; /* of the log and history together */
+    uint32_t settings_size;
+    /* Three strings for each setting: its name, its value, and "1" for a default or else "0". */
+    char settings[BOARD_SETTINGS_SIZE];
+};
+
 struct board {
-    uint64_t magic;
+    _Atomic uint64_t magic; /* 0 until the rank and its job are filled in */
     int32_t rank, world_size, pid;
     int32_t thread_level;
     uint32_t subjects; /* enum trace_subject; 0 when not traced */
@@ -464,6 +482,7 @@ struct board {
     _Atomic uint32_t module_count;
     uint64_t incidents_omitted;
 
+    struct board_job job;
     struct board_pool pools[BOARD_POOLS];
     struct board_port ports[BOARD_PORTS];
     struct board_thread threads[BOARD_THREADS];

@@ -29,9 +29,7 @@
 /* That wait is counted in slices, so that a suspension of the whole job uses up only one. */
 #define ROOM_SLICE (250 * MILLISECOND)
 
-#define UNBOUNDED_SIZE (INT64_MAX / 2)
-
-enum { NAME_SIZE = 80, LONGEST_VALUE = 4096, JOIN_ATTEMPTS = 3 };
+enum { NAME_SIZE = 80, JOIN_ATTEMPTS = 3 };
 enum outcome { ANSWERED, SILENT, CLOSED };
 
 static struct {
@@ -186,34 +184,10 @@ void trace_await_room(void)
     errno = saved;
 }
 
-struct greeting {
-    struct hello hello;
-    size_t filled;
-};
-
-static void add_setting(const char *name, const char *value, bool is_default, void *data)
-{
-    struct greeting *greeting = data;
-    size_t room = sizeof greeting->hello.settings - greeting->filled;
-    int length = snprintf(greeting->hello.settings + greeting->filled, room, "%s%c%.*s%c%d", name,
-                          0, LONGEST_VALUE, value ? value : "", 0, is_default);
-    if (length > 0 && (size_t)length < room)
-        greeting->filled += (size_t)length + 1;
-}
-
 static bool send_hello(int board_file)
 {
-    struct greeting *greeting = malloc(sizeof *greeting);
-    if (!greeting)
-        return false;
-    greeting->hello.max_size =
-        settings.trace & TRACE_FULL ? UNBOUNDED_SIZE : settings.trace_max_size;
-    greeting->filled = 0;
-    settings_each(add_setting, greeting);
-    size_t size = offsetof(struct hello, settings) + greeting->filled;
-    bool sent = local_socket_send(client.socket.number, &greeting->hello, size, board_file) == 0;
-    free(greeting);
-    return sent;
+    uint32_t hello = HELLO;
+    return local_socket_send(client.socket.number, &hello, sizeof hello, board_file) == 0;
 }
 
 /* Returns false, having warned, if it fell to this rank to start the recorder and it could not. */

@@ -68,7 +68,7 @@ static void describe_unawaited(void)
 /* Only at MPI_THREAD_MULTIPLE does it matter what a thread outside MPI is doing. */
 static bool joins_have_changed(int64_t now)
 {
-    if (!library_is_threaded || !settings.trace || now - joins_seen_at < LOOK_INTERVAL / 2)
+    if (!library_is_threaded || now - joins_seen_at < LOOK_INTERVAL / 2)
         return false;
     joins_seen_at = now;
     return joins_refresh();

@@ -1,7 +1,9 @@
 /* Starts the layers from the bottom up, and stops them from the top down. */
 #include "libmpi/runtime/runtime.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "libmpi/base/error.h"
@@ -23,6 +25,8 @@
 #include "libmpi/runtime/env_info.h"
 #include "libmpi/runtime/fatal_signals.h"
 
+#define RUN_KEY "run"
+
 struct runtime runtime;
 
 static struct {
@@ -39,6 +43,23 @@ static void abort_for(const char *reason)
     runtime_abort(1, reason);
 }
 
+/* See `run` in struct board_job. */
+static int announce_run(void)
+{
+    char run[BOOT_VALUE_SIZE];
+    snprintf(run, sizeof run, "%" PRId64, board->started_at);
+    return boot.rank == 0 && boot.size > 1 ? boot_put(RUN_KEY, run) : 0;
+}
+
+static int learn_run(void)
+{
+    char run[BOOT_VALUE_SIZE];
+    if (boot.rank > 0)
+        TRY(boot_get(0, RUN_KEY, run));
+    board->job.run = boot.rank > 0 ? strtoll(run, NULL, 10) : board->started_at;
+    return 0;
+}
+
 static int connect_to_others(void)
 {
     /* A spawned job does not know which processors its parents and their other children have. */
@@ -48,11 +69,14 @@ static int connect_to_others(void)
         TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
     trace_stage("opening transports");
     TRY(net_announce());
+    TRY(announce_run());
 
     trace_stage("waiting for every rank to reach MPI_Init");
     board->fence_entered_at = clock_now();
     TRY(boot_fence());
     board->fence_left_at = clock_now();
+    if (!settings.trace)
+        TRY(learn_run());
 
     trace_stage("joining this host's shared memory");
     TRY(net_start());

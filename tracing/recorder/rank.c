@@ -16,10 +16,10 @@
 
 static struct view view; /* of whichever rank is being looked at */
 
-struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_t pid,
-                      const struct hello *hello, size_t hello_size)
+struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_t pid)
 {
-    size_t settings_size = hello_size - offsetof(struct hello, settings);
+    const struct board_job *job = &mapped->memory->job;
+    size_t settings_size = (size_t)min64(job->settings_size, BOARD_SETTINGS_SIZE);
     struct rank *rank = malloc(sizeof *rank);
     char *copy = calloc(settings_size + 1, 1);
     if (!node->by_number) {
@@ -34,8 +34,8 @@ struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_
     *rank = (struct rank){.node = node,
                           .next = node->ranks,
                           .board = *mapped,
-                          .max_size = hello->max_size,
-                          .settings = memcpy(copy, hello->settings, settings_size),
+                          .max_size = job->max_size,
+                          .settings = memcpy(copy, job->settings, settings_size),
                           .settings_size = settings_size};
     node->ranks = rank;
     node->rank_count++;

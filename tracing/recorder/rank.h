@@ -4,7 +4,6 @@
 
 #include <sys/utsname.h>
 
-#include "tracing/protocol.h"
 #include "tracing/recorder/address_space.h"
 #include "tracing/recorder/history.h"
 #include "tracing/recorder/sample.h"
@@ -48,7 +47,7 @@ struct rank {
     struct history history;
     struct usage usage;
     int64_t max_size;
-    char *settings; /* as in struct hello */
+    char *settings; /* as in struct board_job */
     size_t settings_size;
     struct known_stacks sites, incidents;
     struct sample sample;
@@ -68,8 +67,7 @@ struct rank {
 };
 
 /* Takes over the board. Returns NULL without memory. */
-struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_t pid,
-                      const struct hello *hello, size_t hello_size);
+struct rank *rank_new(struct node *node, const struct mapped_board *mapped, pid_t pid);
 
 static inline bool rank_is_done(const struct rank *rank)
 {

@@ -12,6 +12,7 @@
 
 #include "libmpi/base/clock.h"
 #include "libmpi/base/local_socket.h"
+#include "tracing/protocol.h"
 #include "tracing/recorder/log_files.h"
 
 enum { SPARE_DESCRIPTORS = 32 }; /* for the files that are open while a log is written */
@@ -111,18 +112,17 @@ static bool has_hung_up(const struct connection *connection)
 }
 
 /* Returns NULL, or why not. */
-static const char *admit(struct server *server, struct connection *connection,
-                         const struct hello *hello, size_t size, int board_file)
+static const char *admit(struct server *server, struct connection *connection, int board_file)
 {
     struct mapped_board mapped;
-    if (size < offsetof(struct hello, settings) || board_file < 0)
+    if (board_file < 0)
         return "the recorder did not get the rank's state";
     const char *refusal = board_map(&mapped, board_file);
     if (refusal)
         return refusal;
     refusal = objection_to(server, connection, &mapped);
     if (!refusal)
-        connection->rank = rank_new(&server->node, &mapped, connection->pid, hello, size);
+        connection->rank = rank_new(&server->node, &mapped, connection->pid);
     if (!connection->rank) {
         board_unmap(&mapped);
         return refusal ? refusal : strerror(ENOMEM);
@@ -136,14 +136,14 @@ static const char *admit(struct server *server, struct connection *connection,
 
 static void greet(struct server *server, struct connection *connection)
 {
-    static struct hello hello;
+    uint32_t hello;
     int board_file;
     ssize_t size = local_socket_receive(connection->socket, &hello, sizeof hello, &board_file);
     if (size <= 0) {
         hang_up(connection);
         return;
     }
-    const char *refusal = admit(server, connection, &hello, (size_t)size, board_file);
+    const char *refusal = admit(server, connection, board_file);
     if (board_file >= 0)
         close(board_file);
     server->latest_news_at = clock_now();
