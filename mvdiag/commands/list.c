@@ -12,7 +12,12 @@ const struct command *const commands[] = {
     &analyze_command,
     &top_command,
 
+    &stacks_command,
+    &queues_command,
+    &resources_command,
     &links_command,
+
+    &sql_command,
 
     NULL,
 };

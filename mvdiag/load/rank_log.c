@@ -89,8 +89,7 @@ struct rank *rank_log_read(struct database *database)
     return database->problem ? NULL : rank;
 }
 
-/* Close it afterwards in any case. */
-static bool open_file_of(const struct rank *rank, struct database *database, const char *path)
+bool rank_log_open(const struct rank *rank, struct database *database, const char *path)
 {
     database_open(database, path);
     const struct rank *owner = rank_log_read_process(database);
@@ -102,7 +101,7 @@ link_list rank_log_links(const struct job *job, const struct rank *rank)
 {
     struct database database;
     link_list links = {0};
-    if (open_file_of(rank, &database, text("%s/" LOG_RANK_FILE, job->folder, (int)rank->rank)))
+    if (rank_log_open(rank, &database, text("%s/" LOG_RANK_FILE, job->folder, (int)rank->rank)))
         database_read(&database, &link_table, NULL, links);
     database_close(&database);
     return database.problem ? rank->unquiet_links : links;
@@ -113,7 +112,7 @@ static void read_events(const char *path, const struct rank *rank, const char *k
 {
     struct database database;
     size_t before = events->count;
-    if (open_file_of(rank, &database, path))
+    if (rank_log_open(rank, &database, path))
         database_read(&database, &event_table, kind, *events);
     if (database.problem)
         events->count = before;
@@ -156,7 +155,7 @@ static void read_passages(const char *path, const struct rank *rank, int64_t fir
 {
     struct database database;
     size_t before = passages->count;
-    if (open_file_of(rank, &database, path))
+    if (rank_log_open(rank, &database, path))
         database_read(&database, &passage_table, text("%" PRId64, first), *passages);
     if (database.problem)
         passages->count = before;

@@ -9,6 +9,9 @@ struct rank *rank_log_read_process(struct database *database);
 /* Everything but the events and the quiet links. */
 struct rank *rank_log_read(struct database *database);
 
+/* Opens a file, and says whether it is one of this rank's. Close it afterwards in any case. */
+bool rank_log_open(const struct rank *rank, struct database *database, const char *path);
+
 /* All of a rank's links. A large job has millions, so they are read only when asked for. */
 link_list rank_log_links(const struct job *job, const struct rank *rank);
 

@@ -282,6 +282,12 @@ static const char *const handle_kinds[] = {
     [HANDLE_KEYVAL] = "keyval",       [HANDLE_ERRHANDLER] = "errhandler",
     [HANDLE_SESSION] = "session",
 };
+
+const char *handle_kind_name(enum handle_kind kind)
+{
+    return kind == HANDLE_OTHER ? "handle" : handle_kinds[kind];
+}
+
 static const struct column handle_columns[] = {
     {WORD(handle, kind, handle_kinds)}, {NUMBER(handle, site)},        {NUMBER(handle, count)},
     {NUMBER(handle, growth)},           {NUMBER(handle, growth_time)}, {0},

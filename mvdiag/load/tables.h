@@ -9,6 +9,9 @@ extern const struct table process_table, site_table, thread_table, frame_table, 
     setting_table, port_table, link_table, unquiet_link_table;
 extern const struct table handle_table, headroom_table;
 
+/* As the logs spell it. */
+const char *handle_kind_name(enum handle_kind kind);
+
 /* Its parameter is the kind of event. */
 extern const struct table event_table;
 /* Its parameter is the number of the first event that is wanted. */

@@ -1,51 +1,8 @@
 #include "mvdiag/view/json.h"
 
-#include <jansson.h>
-#include <stdio.h>
-
 #include "mvdiag/analysis/link_survey.h"
 #include "mvdiag/model/network_words.h"
-
-enum { JSON_FORMAT = 1 };
-
-/* All strings are valid UTF-8 by now, so with this allocator no call of jansson's can fail. */
-static void *allocate_bytes(size_t size)
-{
-    return allocate(size, 1);
-}
-
-static void keep(void *memory)
-{
-    (void)memory;
-}
-
-static json_t *array_of_ranks(const rank_list *ranks)
-{
-    json_t *array = json_array();
-    vector_for_each (rank, *ranks)
-        json_array_append_new(array, json_integer(*rank));
-    return array;
-}
-
-static json_t *array_of_texts(const text_list *texts)
-{
-    json_t *array = json_array();
-    vector_for_each (item, *texts)
-        json_array_append_new(array, json_string(*item));
-    return array;
-}
-
-static json_t *number_or_null(int64_t number)
-{
-    return number == NONE ? json_null() : json_integer(number);
-}
-
-static json_t *object_of_frame(const struct site *site)
-{
-    return json_pack("{ss? ss? so ss? so}", "function", site->function, "file", site->file, "line",
-                     number_or_null(site->line), "module", site->module, "offset",
-                     number_or_null(site->offset));
-}
+#include "mvdiag/view/json_parts.h"
 
 static json_t *object_of_citation(const struct citation *citation)
 {
@@ -77,33 +34,6 @@ static json_t *object_of_finding(const struct finding *finding)
                      array_of_texts(&finding->evidence), "advice", finding->advice);
 }
 
-/* What every command's object opens with. Call it before any other of jansson's functions. */
-static json_t *object_of_job(const struct job *job)
-{
-    json_set_alloc_funcs(allocate_bytes, keep);
-    return json_pack("{si ss ss sI ss so}", "format", JSON_FORMAT, "job", job->name, "folder",
-                     text_made_safe(job->folder), "size", (json_int_t)job->size, "state",
-                     job_state_name(job->state), "log_problems", array_of_texts(&job->problems));
-}
-
-static json_t *add_array(json_t *object, const char *key)
-{
-    json_t *array = json_array();
-    json_object_set_new(object, key, array);
-    return array;
-}
-
-static void add_number(json_t *object, const char *key, int64_t number)
-{
-    json_object_set_new(object, key, number_or_null(number));
-}
-
-static void print(const json_t *whole)
-{
-    json_dumpf(whole, stdout, 0);
-    putchar('\n');
-}
-
 void json_print_diagnosis(const struct job *job, const struct diagnosis *diagnosis)
 {
     json_t *whole = object_of_job(job);
@@ -112,7 +42,7 @@ void json_print_diagnosis(const struct job *job, const struct diagnosis *diagnos
     json_t *findings = add_array(whole, "findings");
     vector_for_each (finding, diagnosis->findings)
         json_array_append_new(findings, object_of_finding(*finding));
-    print(whole);
+    json_print(whole);
 }
 
 static json_t *object_of_port(const struct rank *rank, const struct port *port)
@@ -169,5 +99,5 @@ void json_print_links(const struct job *job)
         vector_for_each (surveyed, survey)
             json_array_append_new(links, object_of_link(*log, surveyed));
     }
-    print(whole);
+    json_print(whole);
 }
