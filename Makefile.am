@@ -40,6 +40,7 @@ include libmpi/runtime/module.am
 include libmpi/api/module.am
 include launcher/module.am
 include mvdiag/module.am
+include mvdiag/doctor/module.am
 include tests/module.am
 
 install-exec-hook: $(INSTALL_EXEC_HOOKS)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "libmpi/base/spelling.h"
 #include "mvdiag/commands/command.h"
 #include "mvdiag/support/text.h"
 #include "tracing/schema.h"
@@ -66,7 +67,7 @@ static const char *take_operand(struct invocation *invocation, const char *word)
     enum operands operands = invocation->command->operands;
     if (operands != TAKES_FOLDER && !invocation->word)
         invocation->word = word;
-    else if (operands == TAKES_OPTIONAL_WORD)
+    else if (operands == TAKES_OPTIONAL_WORD || operands == TAKES_WORD)
         return about("one word too many,", word);
     else if (invocation->folder)
         return about("a second folder,", word);
@@ -94,8 +95,8 @@ static int invoke(const struct command *command, char **words)
             complaint = take_option(&invocation, &words);
         }
     }
-    if (!complaint && !invocation.word &&
-        (command->operands == TAKES_WORD_AND_FOLDER || command->operands == TAKES_COMMAND_LINE))
+    if (!complaint && !invocation.word && command->operands != TAKES_FOLDER &&
+        command->operands != TAKES_OPTIONAL_WORD)
         complaint = text("no %s given", command->word);
     if (complaint)
         return give_up(text("%s; usage: mvdiag %s", complaint, command_synopsis(command)));
@@ -104,6 +105,24 @@ static int invoke(const struct command *command, char **words)
         invocation.folder = chosen && *chosen ? chosen : LOG_DEFAULT_FOLDER;
     }
     return command->run(&invocation);
+}
+
+/* Empty if most of the word would have to change. */
+static const char *suggestion_for(const char *word)
+{
+    struct name given = {word, (int)strnlen(word, LONGEST_COMPARED)};
+    const char *nearest = NULL;
+    int least = given.length / 2 + 2;
+    for (const struct command *const *command = commands; *command; command++) {
+        const char *name = (*command)->name;
+        bool is_start = given.length > 1 && strncmp(name, word, (size_t)given.length) == 0;
+        int distance = is_start ? 1 : edit_distance(given, (struct name){name, (int)strlen(name)});
+        if (distance < least && distance < given.length) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    return nearest ? text("the nearest is '%s', and ", nearest) : "";
 }
 
 static int dispatch(char **words)
@@ -121,8 +140,9 @@ static int dispatch(char **words)
     for (const struct command *const *command = commands; *command; command++)
         if (strcmp(*words, (*command)->name) == 0)
             return invoke(*command, words + 1);
-    return give_up(text("unknown %s '%s'; 'mvdiag --help' lists the commands",
-                        **words == '-' ? "option" : "command", text_made_safe(*words)));
+    return give_up(text("unknown %s '%s'; %s'mvdiag --help' lists the commands",
+                        **words == '-' ? "option" : "command", text_made_safe(*words),
+                        suggestion_for(*words)));
 }
 
 int main(int argc, char **argv)

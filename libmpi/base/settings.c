@@ -201,7 +201,7 @@ static char *copy_value(const struct setting *setting)
     return length > 0 ? strndup(value, length) : strdup(setting->default_value);
 }
 
-static int load(const struct setting *setting)
+int setting_load(const struct setting *setting)
 {
     char *value = copy_value(setting);
     if (!value)
@@ -229,7 +229,7 @@ static int load_field(const void *field)
     const struct setting *setting = settings_table;
     while (setting->field != field)
         setting++;
-    return load(setting);
+    return setting_load(setting);
 }
 
 static int read_if_present(const char *path)
@@ -237,7 +237,7 @@ static int read_if_present(const char *path)
     return access(path, F_OK) == 0 ? settings_source_read(path) : 0;
 }
 
-static int read_files(void)
+int settings_read_files(void)
 {
     settings_source_forget_files();
     TRY(load_field(&settings.ignore_system_config));
@@ -260,9 +260,9 @@ static int read_files(void)
 
 int settings_load(void)
 {
-    TRY(read_files());
+    TRY(settings_read_files());
     for (const struct setting *setting = settings_table; setting->name; setting++)
-        TRY(load(setting));
+        TRY(setting_load(setting));
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* How a setting is described. Only the files that implement settings.h need this. */
+/* How a setting is described. For settings.h, and for what lists or checks every setting. */
 #ifndef BASE_SETTINGS_TABLE_H
 #define BASE_SETTINGS_TABLE_H
 
@@ -40,5 +40,12 @@ const char *setting_spell(const struct setting *setting, char room[SETTING_TEXT_
 
 /* The values that a setting takes, as a phrase. */
 void setting_describe_values(const struct setting *setting, char text[SETTING_TEXT_SIZE]);
+
+/* The steps of settings_load, for going on past an error: first the files, then each setting. */
+int settings_read_files(void);
+int setting_load(const struct setting *setting);
+
+/* Visits what settings_warn_of_unknown would say. */
+void settings_each_unknown(void (*visit)(const char *complaint));
 
 #endif

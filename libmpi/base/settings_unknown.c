@@ -1,45 +1,22 @@
 /* Telling a misspelt MV2_ variable from a real one, and one of ours from one that has no effect. */
-#include <ctype.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "libmpi/base/say.h"
 #include "libmpi/base/settings_mvapich2.h"
 #include "libmpi/base/settings_source.h"
 #include "libmpi/base/settings_table.h"
+#include "libmpi/base/spelling.h"
 
-enum { PREFIX_LENGTH = sizeof SETTING_PREFIX - 1, LONGEST_COMPARED = 100 };
+enum { PREFIX_LENGTH = sizeof SETTING_PREFIX - 1 };
 
-/* A name without the prefix, and with no terminator. */
-struct name {
-    const char *text;
-    int length;
-};
-
+/* Its names are without the prefix. */
 struct search {
     struct name given, nearest;
     int distance;
     bool is_real, is_ours, nearest_is_ours;
 };
-
-/* The insertions, deletions and replacements between two names, whatever their case. */
-static int edit_distance(struct name given, struct name real)
-{
-    int row[LONGEST_COMPARED + 1];
-    for (int i = 0; i <= LONGEST_COMPARED; i++)
-        row[i] = i;
-    for (int j = 0; j < real.length; j++) {
-        int diagonal = row[0]++;
-        for (int i = 0; i < given.length; i++) {
-            bool differs =
-                toupper((unsigned char)given.text[i]) != toupper((unsigned char)real.text[j]);
-            int best = (int)min64(diagonal + differs, min64(row[i], row[i + 1]) + 1);
-            diagonal = row[i + 1];
-            row[i + 1] = best;
-        }
-    }
-    return row[given.length];
-}
 
 static void match_exactly(struct search *search, struct name real, bool is_ours)
 {
@@ -91,22 +68,35 @@ static struct search look_up(const char *name)
     return search;
 }
 
-static void warn_if_unknown(const struct assignment *assignment, void *data)
+static void visit_if_unknown(const struct assignment *assignment, void *data)
 {
-    (void)data;
+    void (**visit)(const char *complaint) = data;
     struct search search = look_up(assignment->name);
     if (search.is_real)
         return;
     each_real_name(&search, match_nearly);
-    say("warning: %s%.200s is not a setting and is ignored; the nearest name is " SETTING_PREFIX
-        "%.*s%s",
-        assignment->origin, assignment->name, search.nearest.length, search.nearest.text,
-        search.nearest_is_ours ? "" : ", which has no effect in this library");
+    char complaint[PIPE_BUF];
+    snprintf(complaint, sizeof complaint,
+             "%s%.200s is not a setting and is ignored; the nearest name is " SETTING_PREFIX
+             "%.*s%s",
+             assignment->origin, assignment->name, search.nearest.length, search.nearest.text,
+             search.nearest_is_ours ? "" : ", which has no effect in this library");
+    (*visit)(complaint);
+}
+
+void settings_each_unknown(void (*visit)(const char *complaint))
+{
+    settings_source_each(visit_if_unknown, &visit);
+}
+
+static void warn(const char *complaint)
+{
+    say("warning: %s", complaint);
 }
 
 void settings_warn_of_unknown(void)
 {
-    settings_source_each(warn_if_unknown, NULL);
+    settings_each_unknown(warn);
 }
 
 static bool is_given_by_launcher(const char *name)

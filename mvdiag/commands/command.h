@@ -17,6 +17,7 @@ enum operands {
     TAKES_WORD_AND_FOLDER, /* WORD [DIR] */
     TAKES_OPTIONAL_WORD,   /* [WORD] */
     TAKES_COMMAND_LINE,    /* WORD..., of which the first ends the options */
+    TAKES_WORD,            /* WORD */
 };
 
 struct invocation {

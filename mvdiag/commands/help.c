@@ -21,6 +21,8 @@ const char *command_synopsis(const struct command *command)
     switch (command->operands) {
     case TAKES_WORD_AND_FOLDER:
         return text("%s %s [DIR]", synopsis, command->word);
+    case TAKES_WORD:
+        return text("%s %s", synopsis, command->word);
     case TAKES_OPTIONAL_WORD:
         return text("%s [%s]", synopsis, command->word);
     case TAKES_COMMAND_LINE:
@@ -40,8 +42,8 @@ static void print_wrapped(const char *lead, const char *words)
 
 static void explain_folder(void)
 {
-    puts("\nDIR is a job's folder, or a folder of jobs, of which the newest is taken.\n"
-         "The default is $MV2_TRACE_DIR, then " LOG_DEFAULT_FOLDER ".");
+    puts("\nDIR is a job's folder, or a folder of jobs; a command for one job takes the\n"
+         "newest. The default is $MV2_TRACE_DIR, then " LOG_DEFAULT_FOLDER ".");
 }
 
 void help_print_overview(void)

@@ -16,8 +16,12 @@ const struct command *const commands[] = {
     &queues_command,
     &resources_command,
     &links_command,
+    &doctor_command,
+    &jobs_command,
+    &clean_command,
 
     &sql_command,
+    &completion_command,
 
     NULL,
 };

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,7 +43,20 @@ static void list_file(struct listing *listing, const char *name)
         *vector_add(listing->nodes) = other;
 }
 
-static const char *read_names(const char *folder, text_list *names)
+enum file_kind folder_kind_of(const char *name)
+{
+    struct listing listing = {0};
+    bool is_draft = fnmatch(".*.new", name, 0) == 0;
+    list_file(&listing,
+              is_draft ? text("%.*s", (int)(strlen(name) - strlen("..new")), name + 1) : name);
+    if (listing.ranks.count + listing.history.count + listing.nodes.count == 0)
+        return FILE_FOREIGN;
+    if (is_draft)
+        return FILE_DRAFT;
+    return listing.ranks.count ? FILE_RANK : listing.nodes.count ? FILE_NODE : FILE_HISTORY;
+}
+
+const char *folder_names(const char *folder, text_list *names)
 {
     DIR *stream = opendir(folder);
     int error = errno;
@@ -63,7 +77,7 @@ static const char *read_names(const char *folder, text_list *names)
 const char *folder_list(const char *folder, struct listing *listing)
 {
     text_list names = {0};
-    const char *failure = read_names(folder, &names);
+    const char *failure = folder_names(folder, &names);
     *listing = (struct listing){0};
     vector_for_each (name, names)
         list_file(listing, *name);
@@ -92,6 +106,35 @@ static int64_t start_of(const char *folder, const struct listing *listing)
     return status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+    const struct job_folder *one = a, *other = b;
+    int order = compare_numbers(one->started_at, other->started_at);
+    return order ? order : strverscmp(one->path, other->path);
+}
+
+static bool add_if_job(const char *path, job_folder_list *jobs)
+{
+    struct listing listing;
+    if (folder_list(path, &listing) || listing.ranks.count == 0)
+        return false;
+    *vector_add(*jobs) = (struct job_folder){path, start_of(path, &listing)};
+    return true;
+}
+
+const char *folder_list_jobs(const char *folder, job_folder_list *jobs)
+{
+    text_list names = {0};
+    const char *failure = folder_names(folder, &names);
+    if (failure || add_if_job(folder, jobs))
+        return failure;
+    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    vector_for_each (name, names)
+        add_if_job(text("%s%s%s", folder, separator, *name), jobs);
+    vector_sort(*jobs, compare_starts);
+    return NULL;
+}
+
 const char *folder_find_job(const char *folder, struct job *job)
 {
     struct listing listing;
@@ -100,23 +143,15 @@ const char *folder_find_job(const char *folder, struct job *job)
     if (failure || listing.ranks.count > 0)
         return failure;
 
-    text_list names = {0};
-    failure = read_names(folder, &names);
-    int64_t newest = INT64_MIN;
-    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    vector_for_each (name, names) {
-        const char *path = text("%s%s%s", folder, separator, *name);
-        if (folder_list(path, &listing) || listing.ranks.count == 0)
-            continue;
-        int64_t start = start_of(path, &listing);
-        if (job->jobs_in_folder++ == 0 || start > newest) {
-            newest = start;
-            job->folder = path;
-        }
-    }
-    if (failure || job->jobs_in_folder > 0)
+    job_folder_list jobs = {0};
+    failure = folder_list_jobs(folder, &jobs);
+    if (failure)
         return failure;
-    return text("no logs (rank-N.db) in '%s' or the readable folders in it; a job writes them when "
-                "it is run with MV2_TRACE=1",
-                text_made_safe(folder));
+    if (jobs.count == 0)
+        return text("no logs (rank-N.db) in '%s' or the readable folders in it; a job writes them "
+                    "when it is run with MV2_TRACE=1",
+                    text_made_safe(folder));
+    job->folder = jobs.items[jobs.count - 1].path;
+    job->jobs_in_folder = (int64_t)jobs.count;
+    return NULL;
 }

@@ -1,0 +1,51 @@
+/* mvdiag doctor */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "mvdiag/commands/command.h"
+#include "mvdiag/doctor/system.h"
+#include "mvdiag/view/health_report.h"
+
+/* As a shell would, and then in this folder. Gives NULL, or a complaint. */
+static const char *find_program(const char *word, const char **path)
+{
+    *path = strchr(word, '/') ? NULL : find_in_path(word);
+    if (!*path)
+        *path = word;
+    struct stat status;
+    if (stat(*path, &status) != 0 || access(*path, R_OK) != 0)
+        return text("cannot read the program '%s': %s", text_made_safe(word), strerror(errno));
+    return S_ISREG(status.st_mode) ? NULL : text("'%s' is not a program", text_made_safe(word));
+}
+
+static int run(const struct invocation *invocation)
+{
+    const char *program = NULL;
+    const char *failure = invocation->word ? find_program(invocation->word, &program) : NULL;
+    if (failure)
+        return give_up(failure);
+    signal(SIGCHLD, SIG_DFL); /* the checks wait for their children */
+    signal(SIGXFSZ, SIG_IGN); /* and write files, whatever ulimit -f is */
+    result_list results = examine_host(program);
+    if (option_value(invocation, "json"))
+        health_print_json(&results);
+    else
+        health_print(&results);
+    return results_with(&results, HEALTH_ERROR) ? 1 : 0;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "check this host before a run, and give the fix for each fault",
+    .details = "With a PROGRAM it also says which MPI library that would load, without running it. "
+               "The exit status is 0 if it finds no error, 1 if it does, and 2 if it cannot check.",
+    .operands = TAKES_OPTIONAL_WORD,
+    .word = "PROGRAM",
+    .options = {{"json", NULL, "print every result, for scripts"}},
+    .examples = {"mvdiag doctor ./app               # this host, and the program",
+                 "srun --ntasks-per-node=1 mvdiag doctor --json   # every node of a job"},
+    .run = run,
+};

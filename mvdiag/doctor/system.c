@@ -1,0 +1,118 @@
+#include "mvdiag/doctor/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* It closes the file. */
+static text_list lines_of(FILE *file)
+{
+    text_list lines = {0};
+    if (!file)
+        return lines;
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) > 0;)
+        *vector_add(lines) = text("%.*s", (int)strcspn(line, "\n"), line);
+    free(line);
+    fclose(file);
+    return lines;
+}
+
+const char *first_line_of(const char *path)
+{
+    text_list lines = lines_of(fopen(path, "re"));
+    return lines.count ? lines.items[0] : "";
+}
+
+text_list paths_matching(const char *pattern)
+{
+    text_list paths = {0};
+    glob_t found;
+    if (glob(pattern, 0, NULL, &found) != 0)
+        return paths;
+    for (size_t index = 0; index < found.gl_pathc; index++)
+        *vector_add(paths) = text("%s", found.gl_pathv[index]);
+    globfree(&found);
+    return paths;
+}
+
+const char *real_path(const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) ? text("%s", real) : path;
+}
+
+bool is_same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+    return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
+}
+
+const char *find_in_path(const char *name)
+{
+    const char *chosen = getenv("PATH");
+    char *folders = text("%s", chosen ? chosen : "/usr/local/bin:/usr/bin:/bin");
+    for (const char *folder; (folder = strsep(&folders, ":"));) {
+        const char *path = text("%s/%s", *folder ? folder : ".", name);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+const char *installed_path(const char *relative)
+{
+    const char *self = real_path("/proc/self/exe");
+    return real_path(text("%.*s%s", (int)(basename(self) - self), self, relative));
+}
+
+long allocated_nodes(void)
+{
+    const char *count = getenv("SLURM_JOB_NUM_NODES");
+    bool is_inside = count && getenv("SLURM_JOB_ID") && getenv("SLURM_JOB_NODELIST");
+    return is_inside ? strtol(count, NULL, 10) : 0;
+}
+
+/* Gives 0 or an errno. */
+static int spawn_into(int output, const char *const *command, const char *const *environment,
+                      pid_t *child)
+{
+    posix_spawn_file_actions_t actions;
+    if (posix_spawn_file_actions_init(&actions) ||
+        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
+        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) ||
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0))
+        out_of_memory();
+    int error = posix_spawn(child, command[0], &actions, NULL, (char *const *)command,
+                            (char *const *)environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+struct outcome run_to_end(const char *const *command, const char *const *environment)
+{
+    struct outcome outcome = {0};
+    pid_t child = 0;
+    int ends[2], status = 0;
+    int error = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
+    if (!error) {
+        error = spawn_into(ends[1], command, environment, &child);
+        close(ends[1]);
+        outcome.lines = lines_of(fdopen(ends[0], "r"));
+    }
+    if (error)
+        *vector_add(outcome.lines) = text("cannot run %s: %s", command[0], strerror(error));
+    else
+        outcome.succeeded = waitpid(child, &status, 0) == child && status == 0;
+    return outcome;
+}
