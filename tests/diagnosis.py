@@ -86,6 +86,23 @@ def await_blocked(box, rank):
     return wait_until(look)[0]
 
 
+def board_of(pid):
+    try:
+        return next((path for path in Path(f"/proc/{pid}/fd").iterdir()
+                     if "memfd:mvdiag-board" in os.readlink(path)), None)
+    except OSError:
+        return None
+
+
+def await_waiting_ranks(box, count):
+    """Waits until so many ranks have loaded the unwinder, as they do to wait, and gives all."""
+    def look():
+        ranks = [pid for pid in box.processes() if board_of(pid)]
+        waiting = [pid for pid in ranks if "libunwind" in Path(f"/proc/{pid}/maps").read_text()]
+        return len(waiting) >= count and ranks
+    return wait_until(look, timeout=60)
+
+
 def release(box):
     (box.folder / "release").touch()
 

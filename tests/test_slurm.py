@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis import HANGS, job_folder
+from diagnosis import HANGS, await_waiting_ranks, job_folder
 from harness import SOURCE, Sandbox, compile_program
 from several_hosts import (RING, assert_options_are_kept, assert_ring_is_diagnosed,
                            assert_whole_job, lines, placed, ring_output, rings, show_place)
@@ -61,6 +61,21 @@ def test_a_hang_is_diagnosed(box, inside, mode):
     box.start(*inside, "srun", mode, "-N2", "-n3", compile_program(HANGS), "receive_ring",
               env={**TRACED, "THREAD_MULTIPLE": 1})
     assert_ring_is_diagnosed(analyze, 3)
+
+
+@MODES
+def test_one_line_diagnoses_an_untraced_hang_on_every_node(box, inside, mode):
+    box.start(*inside, "srun", mode, "-N2", "-n3", "sh", "-c", 'echo $SLURM_JOB_ID >id; exec "$@"',
+              "sh", compile_program(HANGS), "receive_ring")
+    await_waiting_ranks(box, 3)
+    job = (box.folder / "id").read_text().strip()
+    result = box.run(*inside, "sh", "-c",
+                     f"srun --overlap --jobid {job} mvdiag attach && mvdiag analyze", status=1)
+    assert result.stderr == ""
+    for words in "recorded ranks 0 and 1 of 3 on n1", "recorded rank 2 of 3 on n2", "deadlock":
+        assert words in result.stdout
+    assert job_folder(box).name == f"{job}.0"
+    assert_ring_is_diagnosed(box.analyze, 3)
 
 
 @MODES

@@ -46,7 +46,8 @@ CREATE TABLE process (              -- one row
     incidents_omitted INTEGER NOT NULL,
     links_complete INTEGER NOT NULL, -- 0: the table of links is full, so some may be left out
     events_total INTEGER NOT NULL,
-    events_overwritten INTEGER NOT NULL -- in no file, neither this one nor the history
+    events_overwritten INTEGER NOT NULL, -- in no file, neither this one nor the history
+    attached_at INTEGER             -- when `mvdiag attach` first saw it; NULL if it was traced
 );
 
 CREATE TABLE ending (               -- one row: what else is known of how the process ended

@@ -162,7 +162,8 @@ static void report_death(struct inquiry *inquiry, const rank_list *dead)
 static void report_wait(struct inquiry *inquiry, const struct roll_call *roll)
 {
     const struct job *job = inquiry->job;
-    bool is_grave = job->state != JOB_RUNNING || roll->longest >= LONG_WAIT;
+    bool is_grave =
+        (job->state != JOB_RUNNING && job->state != JOB_ENDED) || roll->longest >= LONG_WAIT;
     struct finding *finding =
         finding_add(inquiry, FINDING_STRAGGLER, is_grave ? SEVERITY_WARNING : SEVERITY_NOTE);
     if (roll->absent.count) {

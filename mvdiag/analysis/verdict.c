@@ -105,14 +105,17 @@ static struct motion motion_of(const struct job *job)
         }
         if (rank->alive != 1)
             continue;
-        if (rank->stale || rank->unwatched || now >= rank->known_at + LOG_HEARTBEAT_EXPIRY) {
+        bool is_recent = now < rank->known_at + LOG_HEARTBEAT_EXPIRY;
+        if (rank->stale || (rank->unwatched && !rank_was_left(rank)) || !is_recent) {
             *vector_add(motion.silent) = rank->rank;
             continue;
         }
         int64_t rest = larger(rank->known_at - rank->unchanged_since, 0);
         const struct thread *thread = rank_main_thread(rank);
         motion.shortest_rest = smaller(motion.shortest_rest, rest);
-        if (rest < LATELY && rank->phase != PHASE_STARTING && rank->ledger.count)
+        /* What was so when `mvdiag attach` first looked may have been so for hours. */
+        bool has_moved = rest < LATELY && rank->unchanged_since != rank->attached_at;
+        if (has_moved && rank->phase != PHASE_STARTING && rank->ledger.count)
             *vector_add(motion.moved) = rank->rank;
         else if (thread && thread->state != THREAD_OUTSIDE)
             *vector_add(motion.waiting) = rank->rank;
@@ -166,6 +169,9 @@ void reach_verdict(struct inquiry *inquiry)
         return;
     else if (state == JOB_RUNNING)
         judge_motion(inquiry);
+    else if (state == JOB_ENDED)
+        conclude(inquiry, VERDICT_UNKNOWN,
+                 "The job has ended since mvdiag attach last saw it, and how is not recorded.");
     else
         conclude(inquiry, VERDICT_KILLED,
                  "The job ended before MPI_Finalize, with no hang and no rank that died first.");

@@ -65,19 +65,24 @@ static bool still_runs(const struct rank *rank)
         return false;
     if (ran_here(rank))
         return process_exists(rank);
+    if (rank_was_left(rank))
+        return true;
     return !rank->unwatched && liveness_now(rank) < rank->known_at + LOG_HEARTBEAT_EXPIRY;
 }
 
 enum job_state liveness_of(const struct job *job)
 {
-    bool crashed = false, finalized = true;
+    bool crashed = false, finalized = true, left = false;
     vector_for_each (log, job->logs) {
         if (still_runs(*log))
             return JOB_RUNNING;
         crashed |= rank_crashed(*log);
+        left |= rank_was_left(*log);
         finalized &= (*log)->phase == PHASE_FINALIZED;
     }
     if (finalized)
         return JOB_FINISHED;
-    return crashed ? JOB_ABORTED : JOB_KILLED;
+    if (crashed)
+        return JOB_ABORTED;
+    return left ? JOB_ENDED : JOB_KILLED;
 }

@@ -137,6 +137,23 @@ static void attach_side_files(struct loader *loader)
     }
 }
 
+static void mention_attachment(struct job *job)
+{
+    bool is_attached = false;
+    int64_t age = NONE;
+    vector_for_each (log, job->logs) {
+        is_attached |= (*log)->attached_at != NONE;
+        if (rank_was_left(*log))
+            age = larger(age, larger(liveness_now(*log) - (*log)->known_at, 0));
+    }
+    if (is_attached)
+        *vector_add(job->problems) = text(
+            "The job was not traced: these logs are from mvdiag attach, and have no history.%s",
+            age < LOG_HEARTBEAT_EXPIRY
+                ? ""
+                : text(" They show it as it was %s ago.", text_duration(age)));
+}
+
 const char *load_job(const char *folder, struct job *job)
 {
     struct loader loader = {.job = job};
@@ -172,6 +189,7 @@ const char *load_job(const char *folder, struct job *job)
             tally_add(&loader.rejected, "is missing", number);
     name_rejected_logs(&loader);
     outsiders_mention(job);
+    mention_attachment(job);
     job->state = liveness_of(job);
     return NULL;
 }

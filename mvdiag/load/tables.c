@@ -57,6 +57,7 @@ static const struct column process_columns[] = {
     {NUMBER(rank, operations_omitted)},
     {NUMBER(rank, links_complete)},
     {NUMBER(rank, events_overwritten)},
+    {NUMBER(rank, attached_at)},
     {0},
 };
 const struct table process_table = {"process", sizeof(struct rank), process_columns};

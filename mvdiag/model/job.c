@@ -5,10 +5,8 @@
 const char *job_state_name(enum job_state state)
 {
     static const char *const names[] = {
-        [JOB_RUNNING] = "running",
-        [JOB_FINISHED] = "finished",
-        [JOB_ABORTED] = "aborted",
-        [JOB_KILLED] = "killed",
+        [JOB_RUNNING] = "running", [JOB_FINISHED] = "finished", [JOB_ABORTED] = "aborted",
+        [JOB_KILLED] = "killed",   [JOB_ENDED] = "ended",
     };
     return names[state];
 }

@@ -254,6 +254,7 @@ struct rank {
     int64_t drained_at; /* the later of the log's and its heartbeat's */
     int64_t operations_omitted, links_complete, events_overwritten;
     int64_t outside_peers, processors;
+    int64_t attached_at; /* NONE if it was traced */
     struct ending ending;
     bool awaits_outsider; /* see load/outsiders.h */
 
@@ -281,7 +282,13 @@ struct rank {
     bool unwatched; /* its recorder has ended */
 };
 
-enum job_state { JOB_RUNNING, JOB_FINISHED, JOB_ABORTED, JOB_KILLED };
+enum job_state {
+    JOB_RUNNING,
+    JOB_FINISHED,
+    JOB_ABORTED,
+    JOB_KILLED,
+    JOB_ENDED, /* after `mvdiag attach` had left it, so nobody saw how */
+};
 
 struct job {
     const char *folder; /* as the file system spells it: not safe to show */
@@ -356,6 +363,12 @@ static inline bool link_is_coming_up(const struct link *link)
 static inline bool link_is_silent(const struct link *link)
 {
     return link->silent_since != NONE && link->state != LINK_FAILED && link->state != LINK_CLOSED;
+}
+
+/* `mvdiag attach` left it running, so its log tells of then, and its silence of nothing. */
+static inline bool rank_was_left(const struct rank *rank)
+{
+    return rank->attached_at != NONE && rank->unwatched && rank->alive == 1;
 }
 
 static inline bool rank_is_ending(const struct rank *rank)

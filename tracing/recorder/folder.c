@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,12 +74,17 @@ static int try_alone(struct folder *folder, int parent)
     return mkdirat(parent, folder->name, 0700) == 0 ? open_folder(folder, parent) : errno;
 }
 
-static int try_together(struct folder *folder, int parent, const char *launch, int host)
+struct claim {
+    char mark[NAME_MAX + 1]; /* empty if no other recorder will come */
+    int host;
+    bool may_return; /* this host's signature may be there already */
+};
+
+static int try_together(struct folder *folder, int parent, const struct claim *claim)
 {
-    char mark[NAME_MAX + 1], signature[PATH_MAX];
-    snprintf(mark, sizeof mark, ".launch-%s", launch);
-    snprintf(signature, sizeof signature, "%s/%d", mark, host);
-    int error = make_marked(parent, folder->name, mark, host);
+    char signature[PATH_MAX];
+    snprintf(signature, sizeof signature, "%s/%d", claim->mark, claim->host);
+    int error = make_marked(parent, folder->name, claim->mark, claim->host);
     if (!error)
         error = open_folder(folder, parent);
     if (error)
@@ -87,15 +93,16 @@ static int try_together(struct folder *folder, int parent, const char *launch, i
     struct stat status;
     if (fstat(folder->descriptor, &status) != 0 || status.st_uid != geteuid())
         error = EEXIST;
-    else if (mkdirat(folder->descriptor, signature, 0700) != 0)
+    else if (mkdirat(folder->descriptor, signature, 0700) != 0 &&
+             !(errno == EEXIST && claim->may_return))
         error = errno == ENOENT ? EEXIST : errno;
     if (error)
         close(folder->descriptor);
     return error;
 }
 
-int folder_claim(struct folder *folder, const char *parent, const char *job, const char *launch,
-                 int host)
+static int take_name(struct folder *folder, const char *parent, const char *job,
+                     const struct claim *claim)
 {
     int parent_descriptor = make_and_open(parent);
     if (parent_descriptor < 0)
@@ -107,14 +114,31 @@ int folder_claim(struct folder *folder, const char *parent, const char *job, con
         *slash = '_';
     int error;
     for (int next = 2;; next++) {
-        error = launch ? try_together(folder, parent_descriptor, launch, host)
-                       : try_alone(folder, parent_descriptor);
+        error = claim->mark[0] ? try_together(folder, parent_descriptor, claim)
+                               : try_alone(folder, parent_descriptor);
         if (error != EEXIST)
             break;
         snprintf(folder->name + length, sizeof folder->name - length, ".%d", next);
     }
     close(parent_descriptor);
     return error;
+}
+
+int folder_claim(struct folder *folder, const char *parent, const char *job, const char *launch,
+                 int host)
+{
+    struct claim claim = {.host = host};
+    if (launch)
+        snprintf(claim.mark, sizeof claim.mark, ".launch-%s", launch);
+    return take_name(folder, parent, job, &claim);
+}
+
+int folder_claim_late(struct folder *folder, const char *parent, const char *job, uint64_t run,
+                      int host)
+{
+    struct claim claim = {.host = host, .may_return = true};
+    snprintf(claim.mark, sizeof claim.mark, ".run-%016" PRIx64, run);
+    return take_name(folder, parent, job, &claim);
 }
 
 static int write_all(int file, const char *bytes, size_t size)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct folder {
     int descriptor;
@@ -15,13 +16,16 @@ struct folder {
  * Makes `parent`, and in it a folder named for the job, with a number added if the name is taken.
  *
  * The recorders of a job that spans hosts give its `launch`, others NULL. Such a folder appears
- * with
- * ".launch-LAUNCH" already in it, and there each signs with its `host`. A folder without that mark,
- * or which this host has signed before, is another job's. So all come to the same name without
- * hearing from each other, as they must to record a job whose ranks never all start.
+ * with ".launch-LAUNCH" already in it, and there each signs with its `host`. A folder without that
+ * mark, or which this host has signed before, is another job's. So all come to the same name
+ * without hearing from each other, as they must to record a job whose ranks never all start.
  */
 int folder_claim(struct folder *folder, const char *parent, const char *job, const char *launch,
                  int host);
+
+/* The same for `mvdiag attach`, on any host and any number of times. `run` stands for the job. */
+int folder_claim_late(struct folder *folder, const char *parent, const char *job, uint64_t run,
+                      int host);
 
 bool folder_has_log_of(const struct folder *folder, int rank);
 

@@ -86,6 +86,8 @@ static void follow_ledger(struct rank *rank)
             view.observed_at = clock_now(); /* it may have moved since the copy */
         rank->ledger_first_seen = rank->unchanged_since = view.observed_at;
     }
+    if (!rank->first_seen)
+        rank->first_seen = rank->ledger_first_seen;
     if (view.snapshot_current)
         rank->unchanged_since = min64(rank->unchanged_since, copy->snapshot.taken_at);
     rank->confirmed = view.observed_at - rank->ledger_first_seen >= CONFIRMATION_GAP;
@@ -149,7 +151,8 @@ static bool observe(struct rank *rank, bool with_ledger)
     bool was_alive;
     do {
         was_alive = rank->process.alive;
-        history_collect(&rank->history, rank->board.memory);
+        if (!rank->node->is_attached)
+            history_collect(&rank->history, rank->board.memory);
         bool skip = rank->ledger_at_rest && !with_ledger;
         if (!view_take(&view, &rank->board, skip ? &rank->activity : NULL))
             return false;

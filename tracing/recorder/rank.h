@@ -13,6 +13,7 @@ struct node {
     struct folder folder;
     struct utsname host;
     int number;
+    bool is_attached;   /* by `mvdiag attach`: it keeps no history */
     struct rank *ranks; /* a list */
     int rank_count, world_size;
     struct rank **by_number;   /* NULL for those of other hosts */
@@ -56,7 +57,7 @@ struct rank {
     /* The latest look. */
     uint64_t activity, ledger_digest;
     bool ledger_at_rest; /* it cannot change unless the activity does */
-    int64_t ledger_first_seen, unchanged_since;
+    int64_t first_seen, ledger_first_seen, unchanged_since;
     bool confirmed;
 
     /* The log that is in the folder. */

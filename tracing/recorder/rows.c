@@ -147,7 +147,8 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
            integer(view->snapshot_current),
            integer(view->has_snapshot ? copy->snapshot.omitted : 0),
            natural(copy->incidents_omitted), integer(copy->link_count < BOARD_LINKS),
-           natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)));
+           natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)),
+           integer_if(node->is_attached, rank->first_seen));
 }
 
 static void add_ending(struct database *database, const struct rank *rank, const struct board *copy)
