@@ -128,5 +128,5 @@ stack_forest stack_tree_of(const struct job *job)
     rank_list all = {0};
     vector_for_each (path, paths)
         *vector_add(all) = path - paths.items;
-    return merge(paths.items, all, 0);
+    return paths.items ? merge(paths.items, all, 0) : (stack_forest){0};
 }

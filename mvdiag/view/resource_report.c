@@ -128,11 +128,13 @@ static void add_starvation(struct page *page, const struct pool_summary *summary
 {
     const struct rank *worst = page->job->ranks[summary->starved_time.holders.items[0]];
     const struct pool *pool = rank_pool(worst, summary->name);
+    const char *times = text_count(summary->most_starvations, "time");
+    if (summary->starved_ever.count > 1)
+        times = text("up to %s; rank %" PRId64 " longest", times, worst->rank);
     add_line(
         page, "  ",
-        text("%s starved, up to %s; rank %" PRId64 " longest, for %s in all, last in %s%s.",
-             ranks_doing(&summary->starved_ever, "has been", "have been"),
-             text_count(summary->most_starvations, "time"), worst->rank,
+        text("%s starved %s, for %s in all, last in %s%s.",
+             ranks_doing(&summary->starved_ever, "has been", "have been"), times,
              text_duration(summary->starved_time.value), words_site(worst, pool->starved_site),
              pool->starved_peer == NONE ? "" : text(" with %s", words_peer(pool->starved_peer))));
     if (summary->starved_now.count)
@@ -237,13 +239,16 @@ static void add_handles(struct page *page)
             *vector_add(holdings) = (struct holding){*log, handle};
         }
     }
+    if (!holdings.items) {
+        add_heading(page, "No handle is recorded as not freed.");
+        return;
+    }
     VECTOR(struct handle_summary) summaries = {0};
     rank_groups groups = tally_groups(&origins);
     vector_for_each (group, groups)
         *vector_add(summaries) = summarise_handles(holdings.items, group);
     vector_sort(summaries, compare_handles);
-    add_heading(page, summaries.count ? "Handles not freed, by where they were made"
-                                      : "No handle is recorded as not freed.");
+    add_heading(page, "Handles not freed, by where they were made");
     for (size_t index = 0; index < summaries.count && index < HANDLE_SITES_SHOWN; index++)
         add_line(page, "  ", describe_handles(&summaries.items[index]));
     if (summaries.count > HANDLE_SITES_SHOWN)
