@@ -12,6 +12,7 @@
 #include "launcher/program.h"
 #include "launcher/remote_rank.h"
 #include "launcher/spawned_job.h"
+#include "launcher/watcher.h"
 #include "libmpi/base/pmi_line.h"
 
 /* Otherwise the first descriptors that we open would be taken for the standard streams. */
@@ -69,5 +70,9 @@ int main(int count, char **words)
     else
         plan_from_command_line(&plan, words + 1);
     plan_complete(&plan);
-    return hand_over_is_needed(&plan) ? hand_over(&plan) : run_on_this_host(&plan);
+    bool is_handed_over = hand_over_is_needed(&plan);
+    watcher_start(&plan);
+    int status = is_handed_over ? hand_over(&plan) : run_on_this_host(&plan);
+    watcher_finish(status != 0);
+    return status;
 }

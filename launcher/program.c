@@ -176,16 +176,23 @@ static bool choose_adapter(const struct hosts *hosts, int rank)
            (!entry->port[0] || setenv("MV2_DEFAULT_PORT", entry->port, true) == 0);
 }
 
+bool program_take_environment(const struct plan *plan, const struct program *program,
+                              bool is_under_engine)
+{
+    const struct environment *own = &program->environment;
+    return inherit(own->inherit == INHERIT_UNSAID ? &plan->environment : own, is_under_engine) &&
+           assign(&plan->environment) && assign(own);
+}
+
 void program_execute(const struct plan *plan, const struct program *program,
                      const struct place *place)
 {
-    const struct environment *own = &program->environment;
-    if (!inherit(own->inherit == INHERIT_UNSAID ? &plan->environment : own, place->pmi_socket < 0))
+    if (!program_take_environment(plan, program, place->pmi_socket < 0))
         return;
     if (program->folder && (chdir(program->folder) != 0 || setenv("PWD", program->folder, true)))
         return;
     /* Unlike execv, execvp hands a script with no #! line to the shell. */
-    if (assign(&plan->environment) && assign(own) && choose_adapter(&plan->hosts, place->rank) &&
-        describe_rank(place, plan->size) && describe_job(plan, place))
+    if (choose_adapter(&plan->hosts, place->rank) && describe_rank(place, plan->size) &&
+        describe_job(plan, place))
         execvp(program->path, program->arguments);
 }

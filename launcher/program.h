@@ -19,6 +19,10 @@ struct place {
     const char *mapping; /* NULL unless the engine's PMI_process_mapping would be wrong */
 };
 
+/* Gives this process the variables that the options give the program. False if memory ran out. */
+bool program_take_environment(const struct plan *plan, const struct program *program,
+                              bool is_under_engine);
+
 /* Turns this process into a rank. Returns only on failure, with errno set. */
 void program_execute(const struct plan *plan, const struct program *program,
                      const struct place *place);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis import HANGS, await_waiting_ranks, job_folder
+from diagnosis import HANGS, await_blocked, await_waiting_ranks, job_folder
 from harness import SOURCE, Sandbox, compile_program
 from several_hosts import (RING, assert_options_are_kept, assert_ring_is_diagnosed,
                            assert_whole_job, lines, placed, ring_output, rings, show_place)
@@ -61,6 +61,16 @@ def test_a_hang_is_diagnosed(box, inside, mode):
     box.start(*inside, "srun", mode, "-N2", "-n3", compile_program(HANGS), "receive_ring",
               env={**TRACED, "THREAD_MULTIPLE": 1})
     assert_ring_is_diagnosed(analyze, 3)
+
+
+def test_a_hung_step_is_cancelled_from_a_login_node_and_its_allocation_kept(box, inside):
+    job = box.start(*inside, *ALLOCATE, "sh", "-c",
+                    'srun --mpi=pmi2 -n2 "$@"; srun -N1 -n1 echo on', "sh",
+                    compile_program(HANGS), "receive_ring", env=TRACED)
+    await_blocked(box, 0)
+    box.run(*inside, "unshare", "--uts", "sh", "-ec", "hostname login; mvdiag watch --abort",
+            status=86)
+    assert job.communicate(timeout=60)[0] == "on\n"
 
 
 @MODES

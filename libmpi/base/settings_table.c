@@ -22,6 +22,10 @@ static const char *const core_sizes[] = {"default", "unlimited", NULL};
 
 struct settings settings;
 
+/* The library only records these two. They are for mpiexec and mvdiag. */
+static bool watch;
+static const char *watch_id;
+
 const struct setting settings_table[] = {
     {"MV2_TRACE", SETTING_SUBJECTS, &settings.trace, "0", .words = subjects,
      .help = "Write a log for each rank; subjects narrow the history that is kept"},
@@ -29,6 +33,10 @@ const struct setting settings_table[] = {
      .help = "Folder in which each traced job makes a folder of its own"},
     {"MV2_TRACE_MAX_SIZE", SETTING_SIZE, &settings.trace_max_size, "16M", 256 * KIB, TIB,
      .help = "Cap on one rank's log and history, unless MV2_TRACE has full"},
+    {"MV2_WATCH", SETTING_FLAG, &watch, "1",
+     .help = "Let mpiexec print the diagnosis of a traced job that hangs or fails"},
+    {"MV2_WATCH_ID", SETTING_TEXT, &watch_id, "",
+     .help = "Set by mvdiag run and mpiexec, to know their own jobs in the folder"},
     {"MV2_FAULT", SETTING_TEXT, &settings.fault, "",
      .help = "Faults to inject, for tests and fire drills"},
 

@@ -61,6 +61,7 @@ enum verdict {
 struct diagnosis {
     enum verdict verdict;
     const char *verdict_evidence;
+    int64_t hung_for; /* in a hang, proven or likely: for how long no rank in it has changed */
     VECTOR(struct finding *) findings; /* the root cause first */
 };
 

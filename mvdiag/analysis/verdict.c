@@ -30,6 +30,19 @@ static bool conclude(struct inquiry *inquiry, enum verdict verdict, const char *
     return true;
 }
 
+static int64_t rest_of(const struct rank *rank)
+{
+    return larger(rank->known_at - rank->unchanged_since, 0);
+}
+
+static int64_t shortest_rest_of(const struct job *job, const rank_list *ranks)
+{
+    int64_t shortest = NUMBER_MAX;
+    vector_for_each (number, *ranks)
+        shortest = smaller(shortest, rest_of(job->ranks[*number]));
+    return shortest;
+}
+
 static bool find_hang(struct inquiry *inquiry, enum certainty certainty)
 {
     rank_list stuck = {0};
@@ -38,6 +51,7 @@ static bool find_hang(struct inquiry *inquiry, enum certainty certainty)
             *vector_add(stuck) = (*log)->rank;
     if (stuck.count == 0)
         return false;
+    inquiry->diagnosis.hung_for = shortest_rest_of(inquiry->job, &stuck);
     if (certainty == PROVEN)
         return diagnosis_has_error(&inquiry->diagnosis) &&
                conclude(inquiry, VERDICT_HUNG,
@@ -110,7 +124,7 @@ static struct motion motion_of(const struct job *job)
             *vector_add(motion.silent) = rank->rank;
             continue;
         }
-        int64_t rest = larger(rank->known_at - rank->unchanged_since, 0);
+        int64_t rest = rest_of(rank);
         const struct thread *thread = rank_main_thread(rank);
         motion.shortest_rest = smaller(motion.shortest_rest, rest);
         /* What was so when `mvdiag attach` first looked may have been so for hours. */

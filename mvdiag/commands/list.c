@@ -11,6 +11,8 @@ extern const struct command analyze_command, top_command, run_command, watch_com
 const struct command *const commands[] = {
     &analyze_command,
     &top_command,
+    &run_command,
+    &watch_command,
     &attach_command,
 
     &stacks_command,

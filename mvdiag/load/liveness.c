@@ -4,13 +4,11 @@
  */
 #include "mvdiag/load/liveness.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "mvdiag/support/process_status.h"
 #include "tracing/schema.h"
 
 #define CLOCK_TOLERANCE (2 * SECOND)
@@ -27,8 +25,7 @@ int64_t liveness_now(const struct rank *rank)
     return read_clock(CLOCK_REALTIME) - rank->wall_offset;
 }
 
-/* The same name and the same monotonic clock: this host, and not since restarted. */
-static bool ran_here(const struct rank *rank)
+bool liveness_ran_here(const struct rank *rank)
 {
     struct utsname host;
     int64_t now = read_clock(CLOCK_MONOTONIC), theirs = liveness_now(rank);
@@ -36,34 +33,19 @@ static bool ran_here(const struct rank *rank)
            theirs > now - CLOCK_TOLERANCE && theirs < now + CLOCK_TOLERANCE;
 }
 
-/* A process that began after the rank did has merely inherited its id. See proc(5). */
+/* A process that began after the rank did has merely inherited its id. */
 static bool process_exists(const struct rank *rank)
 {
-    char line[1024] = "";
-    FILE *file = fopen(text("/proc/%" PRId64 "/stat", rank->pid), "re");
-    if (!file)
-        return false;
-    size_t length = fread(line, 1, sizeof line - 1, file);
-    fclose(file);
-
-    enum { STATE_FIELD = 3, START_FIELD = 22 };
-    const char *field = memrchr(line, ')', length);
-    if (!field || field[1] != ' ' || field[2] == 'Z' || field[2] == 'X')
-        return false;
-    for (int number = STATE_FIELD; field && number <= START_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
-        return false;
-    int64_t suspended = read_clock(CLOCK_BOOTTIME) - read_clock(CLOCK_MONOTONIC);
-    int64_t began = strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) - suspended;
-    return began <= rank->started_at + CLOCK_TOLERANCE;
+    struct process_status process;
+    return process_status_read(rank->pid, &process) &&
+           process_began(&process) <= rank->started_at + CLOCK_TOLERANCE;
 }
 
 static bool still_runs(const struct rank *rank)
 {
     if (rank->alive != 1 || rank->phase == PHASE_FINALIZED || rank->phase == PHASE_ABORTED)
         return false;
-    if (ran_here(rank))
+    if (liveness_ran_here(rank))
         return process_exists(rank);
     if (rank_was_left(rank))
         return true;

@@ -11,10 +11,15 @@
 enum { LINES_OF_DETAIL = 20, SUMMARIES_SHOWN = 4, SITES_SHOWN = 4, PROBLEMS_SHOWN = 5 };
 enum { SITES_WITH_CALLERS = 2 }; /* with more, only those in wrappers get that line */
 
+static int width_of(FILE *stream)
+{
+    int width = terminal_width(stream);
+    return width ? width : UNLIMITED_WIDTH;
+}
+
 int report_width(void)
 {
-    int width = terminal_width(stdout);
-    return width ? width : UNLIMITED_WIDTH;
+    return width_of(stdout);
 }
 
 const char *report_heading(const struct job *job)
@@ -96,25 +101,26 @@ static text_list details_of(const struct finding *finding, int width)
     return lines;
 }
 
-static void add_headline(text_list *lines, const struct finding *finding, int width)
+static void add_headline(text_list *lines, const struct finding *finding, FILE *stream)
 {
     size_t first = lines->count;
-    text_wrap(lines, "", headline(finding), width);
+    text_wrap(lines, "", headline(finding), width_of(stream));
     const char *label =
         text("%s: %s:", severity_name(finding->severity), finding_kind_name(finding->kind));
-    lines->items[first] = styled_start(stdout, style_of_severity(finding->severity),
+    lines->items[first] = styled_start(stream, style_of_severity(finding->severity),
                                        lines->items[first], strlen(label));
 }
 
-static void add_findings(text_list *lines, const struct diagnosis *diagnosis, int width)
+static void add_findings(text_list *lines, const struct diagnosis *diagnosis, FILE *stream)
 {
+    int width = width_of(stream);
     size_t summaries = 0, shown = 0;
     for (; shown < diagnosis->findings.count && summaries < SUMMARIES_SHOWN; shown++) {
         const struct finding *finding = diagnosis->findings.items[shown];
         text_list details = details_of(finding, width);
         if (summaries == 0)
             *vector_add(*lines) = "";
-        add_headline(lines, finding, width);
+        add_headline(lines, finding, stream);
         if (summaries || (shown && lines->count + details.count > LINES_OF_DETAIL)) {
             summaries++;
             continue;
@@ -146,9 +152,9 @@ text_list report_opening(const struct job *job, int width)
     return lines;
 }
 
-void report_print(const struct job *job, const struct diagnosis *diagnosis)
+void report_write(FILE *stream, const struct job *job, const struct diagnosis *diagnosis)
 {
-    int width = report_width();
+    int width = width_of(stream);
     text_list lines = report_opening(job, width);
     if (job->state == JOB_RUNNING && !diagnosis_has_error(diagnosis))
         text_wrap(&lines, "Verdict: ",
@@ -158,7 +164,12 @@ void report_print(const struct job *job, const struct diagnosis *diagnosis)
         *vector_add(lines) = "";
         text_wrap(&lines, "", report_verdict(job, diagnosis), width);
     }
-    add_findings(&lines, diagnosis, width);
+    add_findings(&lines, diagnosis, stream);
     vector_for_each (line, lines)
-        puts(*line);
+        fprintf(stream, "%s\n", *line);
+}
+
+void report_print(const struct job *job, const struct diagnosis *diagnosis)
+{
+    report_write(stdout, job, diagnosis);
 }

@@ -2,6 +2,8 @@
 #ifndef MVDIAG_VIEW_REPORT_H
 #define MVDIAG_VIEW_REPORT_H
 
+#include <stdio.h>
+
 #include "mvdiag/analysis/diagnosis.h"
 
 enum { UNLIMITED_WIDTH = 1 << 20 };
@@ -18,5 +20,6 @@ const char *report_verdict(const struct job *job, const struct diagnosis *diagno
 
 /* The first findings in full, the next few by their summaries, and a count of the rest. */
 void report_print(const struct job *job, const struct diagnosis *diagnosis);
+void report_write(FILE *stream, const struct job *job, const struct diagnosis *diagnosis);
 
 #endif

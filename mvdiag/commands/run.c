@@ -1,0 +1,173 @@
+/*
+ * mvdiag run. This process only starts two others, and passes on signals and the status. The
+ * command has our streams and process group, as if it had been typed. The watcher is a process of
+ * its own, so that nothing that befalls an analysis can reach the job.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "mvdiag/watch/environment.h"
+#include "mvdiag/watch/remark.h"
+#include "mvdiag/watch/watcher.h"
+
+/* As a shell has them. */
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL = 128 };
+
+static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+/* One that came ignored, as under nohup, stays so. */
+static void block_signals(sigset_t *signals, sigset_t *original)
+{
+    sigemptyset(signals);
+    sigaddset(signals, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    for (size_t index = 0; index < LENGTH_OF(passed_on); index++) {
+        struct sigaction action;
+        if (sigaction(passed_on[index], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(signals, passed_on[index]);
+    }
+    sigprocmask(SIG_BLOCK, signals, original);
+}
+
+/* A child that gets this signal if we are killed outright. */
+static pid_t fork_tied(int number)
+{
+    pid_t parent = getpid(), child = fork();
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, number) != 0 || getppid() != parent))
+        _exit(EXIT_TROUBLE);
+    return child;
+}
+
+/* Gives 0 or an errno, which comes back through a pipe that a successful exec closes. */
+static int start_command(char **words, const struct run_environment *environment,
+                         const sigset_t *mask, pid_t *command)
+{
+    int ends[2], error = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    *command = fork_tied(SIGTERM);
+    if (*command == 0) {
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        if (run_environment_enter(environment))
+            execvp(words[0], words);
+        error = errno;
+        (void)!write(ends[1], &error, sizeof error);
+        _exit(STATUS_CANNOT_RUN);
+    }
+    if (*command < 0)
+        error = errno;
+    close(ends[1]);
+    if (read(ends[0], &error, sizeof error) > 0)
+        waitpid(*command, NULL, 0);
+    close(ends[0]);
+    return error;
+}
+
+/* It keeps our signals blocked, to tell of a job that one has ended. Closing `line` ends it. */
+static pid_t start_watcher(const struct watch *watch, int *line)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    pid_t watcher = fork_tied(SIGKILL);
+    if (watcher == 0) {
+        close(ends[1]);
+        dup2(ends[0], STDIN_FILENO);
+        _exit(watch_run(watch));
+    }
+    close(ends[0]);
+    *line = ends[1];
+    return watcher;
+}
+
+/* It is left unreaped, so that its id stays its own. */
+static bool has_ended(pid_t child, siginfo_t *end)
+{
+    end->si_pid = 0;
+    return waitid(P_PID, (id_t)child, end, WEXITED | WNOHANG | WNOWAIT) != 0 || end->si_pid != 0;
+}
+
+static int status_of(const siginfo_t *end)
+{
+    return end->si_code == CLD_EXITED ? end->si_status : STATUS_SIGNAL + end->si_status;
+}
+
+static int await_command(pid_t command, pid_t watcher, const sigset_t *signals)
+{
+    siginfo_t end = {0}, received;
+    while (!has_ended(command, &end)) {
+        int number = sigwaitinfo(signals, &received);
+        /* What is typed at the terminal has reached the command too. */
+        if (number > 0 && number != SIGCHLD && (received.si_code != SI_KERNEL || number == SIGHUP))
+            kill(command, number);
+        if (watcher > 0 && has_ended(watcher, &received)) {
+            remark("the watch has failed, with status %d; the job goes on", status_of(&received));
+            watcher = -1;
+        }
+    }
+    return status_of(&end);
+}
+
+/* With no command to pass it to, a signal that ends programs means not to wait. */
+static int await_watcher(pid_t watcher, const sigset_t *signals)
+{
+    siginfo_t end = {0};
+    while (!has_ended(watcher, &end)) {
+        int number = sigwaitinfo(signals, NULL);
+        if (number > 0 && number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
+            kill(watcher, SIGKILL);
+    }
+    return status_of(&end);
+}
+
+static int run(const struct invocation *invocation)
+{
+    static struct run_environment environment;
+    struct watch watch = {.folder = environment.folder, .id = environment.id, .stream = stderr};
+    const char *failure = watch_read_options(invocation, &watch);
+    if (!failure)
+        failure = run_environment_prepare(&environment);
+    if (failure)
+        return give_up(failure);
+
+    sigset_t signals, original;
+    block_signals(&signals, &original);
+    int error = start_command(invocation->command_line, &environment, &original, &watch.command);
+    if (error) {
+        remark("cannot run '%s': %s", text_made_safe(invocation->word), strerror(error));
+        return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    int line = -1;
+    pid_t watcher = start_watcher(&watch, &line);
+    if (watcher < 0)
+        remark("cannot watch the job, which goes on: %s", strerror(errno));
+    int status = await_command(watch.command, watcher, &signals);
+    if (watcher > 0) {
+        close(line);
+        if (await_watcher(watcher, &signals) == EXIT_HUNG)
+            status = EXIT_HUNG;
+        waitpid(watcher, NULL, 0);
+    }
+    waitpid(watch.command, NULL, 0);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "run a launch command traced, and tell of each fault as it shows",
+    .details = "A program built for MPICH or MVAPICH2 runs on this library. The diagnosis goes to "
+               "standard error. The exit status is the command's, or 86 if a hung job was ended.",
+    .operands = TAKES_COMMAND_LINE,
+    .word = "COMMAND",
+    .options = {WATCH_OPTIONS},
+    .examples = {"mvdiag run mpiexec -n 8 ./app",
+                 "mvdiag run --abort srun --mpi=pmi2 ./app    # in a batch script",
+                 "mvdiag run --abort-after 600 --notify 'mail -s hang $USER' ./job.sh"},
+    .run = run,
+};

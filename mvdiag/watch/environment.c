@@ -1,0 +1,69 @@
+#include "mvdiag/watch/environment.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/settings.h"
+#include "mvdiag/support/text.h"
+#include "mvdiag/watch/library_path.h"
+
+#define LIBRARY "libmpi.so.12"
+
+static const char *find_libraries(char libraries[PATH_MAX])
+{
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self))
+        return text("cannot find this program's own file: %s", strerror(errno));
+    const char *folder = text("%s/" LIBRARIES_FROM_PROGRAMS, dirname(self));
+    if (!realpath(folder, libraries) || access(text("%s/" LIBRARY, libraries), R_OK) != 0)
+        return text("cannot read '%s/" LIBRARY "': %s", text_made_safe(folder), strerror(errno));
+    if (strpbrk(libraries, " :;"))
+        return text("the loader cannot preload from '%s', which has a space, colon or semicolon in "
+                    "it; move the installed tree",
+                    text_made_safe(libraries));
+    return NULL;
+}
+
+const char *run_environment_prepare(struct run_environment *environment)
+{
+    int error = settings_load();
+    if (error)
+        return text_made_safe(error_text(error));
+    const char *folder = settings.trace_dir;
+    if (folder[0] != '/') {
+        char here[PATH_MAX];
+        if (!getcwd(here, sizeof here))
+            return text("cannot find the working folder: %s", strerror(errno));
+        folder = text("%s/%s", here, folder + (strstr(folder, "./") == folder ? 2 : 0));
+    }
+    if (snprintf(environment->folder, PATH_MAX, "%s", folder) >= PATH_MAX)
+        return text("the trace folder's path is longer than %d bytes", PATH_MAX - 1);
+    watch_id_new(environment->id);
+    return find_libraries(environment->libraries);
+}
+
+static bool append(const char *name, const char *item)
+{
+    const char *list = getenv(name);
+    return setenv(name, list && *list ? text("%s:%s", list, item) : item, true) == 0;
+}
+
+/*
+ * Preloading wins over a program's RPATH, and comes after the user's own preloads, which may wrap
+ * MPI. The search path serves a host that has no libmpich.so.12 of its own. A program built with
+ * AddressSanitizer refuses any preload unless told otherwise.
+ */
+bool run_environment_enter(const struct run_environment *environment)
+{
+    return (settings.trace || setenv("MV2_TRACE", "1", true) == 0) &&
+           setenv("MV2_TRACE_DIR", environment->folder, true) == 0 &&
+           setenv("MV2_WATCH_ID", environment->id, true) == 0 &&
+           append("LD_PRELOAD", text("%s/" LIBRARY, environment->libraries)) &&
+           append("LD_LIBRARY_PATH", environment->libraries) &&
+           append("ASAN_OPTIONS", "verify_asan_link_order=0");
+}

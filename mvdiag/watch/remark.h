@@ -1,0 +1,12 @@
+/* What a watcher says of its own doings. */
+#ifndef MVDIAG_WATCH_REMARK_H
+#define MVDIAG_WATCH_REMARK_H
+
+#include <stdio.h>
+
+#include "mvdiag/support/text.h"
+
+/* One line on standard error, in one write, since the job writes there too. */
+#define remark(...) (fputs(text("mvdiag: %s\n", text(__VA_ARGS__)), stderr), (void)fflush(stderr))
+
+#endif

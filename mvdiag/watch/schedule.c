@@ -1,0 +1,101 @@
+#include "mvdiag/watch/schedule.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmpi/base/clock.h"
+#include "mvdiag/load/folder.h"
+#include "tracing/schema.h"
+
+#define SILENCE (LOG_HEARTBEAT_INTERVAL + SECOND)
+#define LONGEST_REST (30 * SECOND) /* the watcher may have been suspended at its work */
+#define LONGEST_PAUSE (300 * SECOND)
+
+enum { REST_PER_WORK = 9 }; /* so analysing takes a tenth of a processor */
+
+static uint64_t stamp_of(const struct stat *file)
+{
+    return (uint64_t)file->st_mtim.tv_sec * SECOND + (uint64_t)file->st_mtim.tv_nsec +
+           ((uint64_t)file->st_ino << 32U);
+}
+
+static uint64_t stamp_of_logs(int descriptor, const char *folder)
+{
+    struct listing listing;
+    struct stat file;
+    uint64_t stamp = 0;
+    folder_list(folder, &listing);
+    vector_for_each (rank, listing.ranks)
+        if (fstatat(descriptor, text(LOG_RANK_FILE, (int)*rank), &file, 0) == 0)
+            stamp = stamp * 31 + stamp_of(&file);
+    return stamp;
+}
+
+/* Every file comes by a rename, which changes the folder. NFS renews its times on an open. */
+void schedule_update(struct schedule *schedule, const char *folder)
+{
+    struct stat status;
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    if (fstat(descriptor, &status) == 0 && stamp_of(&status) != schedule->folder_stamp) {
+        schedule->folder_stamp = stamp_of(&status);
+        schedule->folder_changed_at = clock_now();
+        schedule->has_new_files = true;
+    }
+    if (schedule->has_new_files && clock_now() >= schedule->rests_until) {
+        uint64_t stamp = stamp_of_logs(descriptor, folder);
+        schedule->has_new_logs |= stamp != schedule->logs_stamp;
+        schedule->logs_stamp = stamp;
+        schedule->has_new_files = false;
+    }
+    close(descriptor);
+}
+
+bool schedule_is_silent(const struct schedule *schedule)
+{
+    return clock_now() - schedule->folder_changed_at >= SILENCE;
+}
+
+/* True each time that the age of an event has doubled. */
+static bool has_doubled(const struct schedule *schedule, int64_t event)
+{
+    int64_t pause = larger(schedule->analysed_at - event, LOG_HEARTBEAT_INTERVAL);
+    return clock_now() - schedule->analysed_at >= smaller(pause, LONGEST_PAUSE);
+}
+
+/*
+ * With no new log, a heartbeat can still prove a loss or show a wait to be long, and the lack of
+ * one that the job is dead. Those looks get ever rarer.
+ */
+bool schedule_is_due(const struct schedule *schedule)
+{
+    int64_t now = clock_now();
+    if (now < schedule->rests_until)
+        return false;
+    if (schedule->has_new_logs || (schedule->wanted_at && now >= schedule->wanted_at))
+        return true;
+    if (schedule_is_silent(schedule))
+        return has_doubled(schedule, schedule->folder_changed_at);
+    return !schedule->is_proven && has_doubled(schedule, schedule->logs_changed_at);
+}
+
+void schedule_begin_analysis(struct schedule *schedule)
+{
+    schedule->analysed_at = clock_now();
+    schedule->processor_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    if (schedule->has_new_logs)
+        schedule->logs_changed_at = schedule->analysed_at;
+    schedule->has_new_logs = false;
+    schedule->wanted_at = 0;
+}
+
+/* Time that was not spent computing may have been a file server's. */
+void schedule_end_analysis(struct schedule *schedule)
+{
+    int64_t work = clock_read(CLOCK_PROCESS_CPUTIME_ID) - schedule->processor_time;
+    int64_t rest = larger(REST_PER_WORK * work, clock_now() - schedule->analysed_at);
+    schedule->analysed_at = clock_now();
+    schedule->rests_until = schedule->analysed_at + smaller(rest, LONGEST_REST);
+}

@@ -1,0 +1,30 @@
+/* When a watched job is worth analysing again. Times are this host's monotonic clock. */
+#ifndef MVDIAG_WATCH_SCHEDULE_H
+#define MVDIAG_WATCH_SCHEDULE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts zeroed. */
+struct schedule {
+    uint64_t folder_stamp, logs_stamp;
+    int64_t folder_changed_at; /* by any file, so by every heartbeat */
+    int64_t logs_changed_at;   /* by a rank's log */
+    bool has_new_files, has_new_logs;
+    bool is_proven;    /* hung, so that heartbeats can add nothing */
+    int64_t wanted_at; /* the watcher's own wish for a look; 0 for none */
+    int64_t analysed_at, rests_until;
+    int64_t processor_time; /* when the latest analysis began */
+};
+
+/* Notes what has changed. It opens no log, and while nothing is written it only opens the folder.
+ */
+void schedule_update(struct schedule *schedule, const char *folder);
+bool schedule_is_due(const struct schedule *schedule);
+void schedule_begin_analysis(struct schedule *schedule);
+void schedule_end_analysis(struct schedule *schedule);
+
+/* For longer than a recorder's heartbeat. */
+bool schedule_is_silent(const struct schedule *schedule);
+
+#endif

@@ -1,0 +1,262 @@
+#include "mvdiag/watch/watcher.h"
+
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libmpi/base/clock.h"
+#include "mvdiag/load/load.h"
+#include "mvdiag/support/progress.h"
+#include "mvdiag/view/report.h"
+#include "mvdiag/watch/ending.h"
+#include "mvdiag/watch/helper.h"
+#include "mvdiag/watch/news.h"
+#include "mvdiag/watch/own_jobs.h"
+#include "mvdiag/watch/remark.h"
+#include "mvdiag/watch/schedule.h"
+
+#define TICK (200 * MILLISECOND)
+/* A correct program's polling loop, or idle thread, may look like a hang for a while. */
+#define UNASKED_PATIENCE (10 * SECOND)
+/* After a launcher that does not wait for the recorders. */
+#define LAST_LOGS_PATIENCE (4 * SECOND)
+#define FAILURE_PATIENCE (2 * SECOND)
+#define LONGEST_LIMIT_SECONDS 1e9
+
+struct watched {
+    struct watched *next;
+    char *folder;
+    struct schedule schedule;
+    struct word_set told;
+    bool seems_over;
+    int64_t failure_is_sure_at;
+};
+
+static struct {
+    const struct watch *watch;
+    struct watched *jobs;
+    bool has_had_a_job;
+    bool may_abort;
+    int64_t closes_at; /* 0 while the launch command runs */
+    int status;        /* the larger wins */
+} watcher;
+
+const char *watch_read_options(const struct invocation *invocation, struct watch *watch)
+{
+    const char *limit = option_value(invocation, "abort-after");
+    watch->aborts = limit || option_value(invocation, "abort");
+    watch->hook = option_value(invocation, "notify");
+    watch->likely_limit = NONE;
+    if (watch->hook && !*watch->hook)
+        return "--notify needs a command";
+    if (!limit)
+        return NULL;
+    char *end;
+    double seconds = strtod(limit, &end);
+    if (end == limit || *end || isnan(seconds) || seconds < 0 || seconds > LONGEST_LIMIT_SECONDS)
+        return text("--abort-after is '%s', but must be a number of seconds from 0 to %.0f",
+                    text_made_safe(limit), LONGEST_LIMIT_SECONDS);
+    watch->likely_limit = (int64_t)(seconds * SECOND);
+    return NULL;
+}
+
+static void raise_status(int status)
+{
+    watcher.status = (int)larger(watcher.status, status);
+}
+
+static void add_job(const char *folder)
+{
+    struct watched *watched = calloc(1, sizeof *watched), **last = &watcher.jobs;
+    if (!watched)
+        out_of_memory();
+    watched->folder = strdup(folder);
+    if (!watched->folder)
+        out_of_memory();
+    while (*last)
+        last = &(*last)->next;
+    *last = watched;
+    watcher.has_had_a_job = true;
+}
+
+/* If it has not, the job is looked at again when it may have. */
+static bool is_likely_hung_for(struct watched *watched, const struct diagnosis *diagnosis,
+                               int64_t limit)
+{
+    if (diagnosis->verdict != VERDICT_LIKELY_HUNG || limit < 0)
+        return false;
+    if (diagnosis->hung_for >= limit)
+        return true;
+    watched->schedule.wanted_at = clock_now() + larger(limit - diagnosis->hung_for, SECOND);
+    return false;
+}
+
+static void tell(struct watched *watched, const struct job *job, const struct diagnosis *diagnosis,
+                 bool is_last)
+{
+    const struct watch *watch = watcher.watch;
+    enum severity least = is_last ? SEVERITY_NOTE : SEVERITY_WARNING;
+    if (watch->is_unasked)
+        least = is_likely_hung_for(watched, diagnosis, UNASKED_PATIENCE) ? SEVERITY_WARNING
+                                                                         : SEVERITY_ERROR;
+    struct diagnosis news = news_take(&watched->told, diagnosis, least);
+    if (news.findings.count) {
+        fputs("mvdiag: ", watch->stream);
+        report_write(watch->stream, job, &news);
+        fflush(watch->stream);
+        if (watch->hook && news.findings.items[0]->severity != SEVERITY_NOTE)
+            news_notify(watch->hook, job, &news);
+    } else if (is_last && !watch->is_unasked) {
+        fprintf(watch->stream, "mvdiag: %s. %s\n", report_heading(job),
+                diagnosis->findings.count
+                    ? text("Verdict: %s; %s, as above.", verdict_name(diagnosis->verdict),
+                           text_count((int64_t)diagnosis->findings.count, "finding"))
+                    : report_verdict(job, diagnosis));
+        fflush(watch->stream);
+    }
+}
+
+/* A recorder that still writes has more to say, or is on a host whose calendar is behind ours. */
+static bool is_over(const struct watched *watched, const struct job *job)
+{
+    bool is_all_recorded = job->logs.count == (size_t)job->size;
+    vector_for_each (log, job->logs)
+        is_all_recorded &= (*log)->alive == 0;
+    return job->state == JOB_FINISHED ||
+           (job->state != JOB_RUNNING &&
+            (is_all_recorded || schedule_is_silent(&watched->schedule)));
+}
+
+/* Gives whether the job was ended. What the logs say after that is our own doing. */
+static bool abort_if_hung(struct watched *watched, const struct job *job,
+                          const struct diagnosis *diagnosis)
+{
+    const struct watch *watch = watcher.watch;
+    bool is_proven = diagnosis->verdict == VERDICT_HUNG;
+    if (!watcher.may_abort || job->state != JOB_RUNNING ||
+        !(is_proven || is_likely_hung_for(watched, diagnosis, watch->likely_limit)))
+        return false;
+    remark("ending job %s, which %s", job->name,
+           is_proven ? "is proven to hang"
+                     : text("has likely hung for %s", text_duration(diagnosis->hung_for)));
+    bool is_ended = end_job(job, watch->command);
+    raise_status(is_ended || watch->command ? EXIT_HUNG : EXIT_TROUBLE);
+    return true;
+}
+
+/* Its logs would then show only some of the deaths, and any of those might seem the first. */
+static bool may_be_dying(struct watched *watched, const struct diagnosis *diagnosis)
+{
+    if (watched->seems_over || watcher.closes_at)
+        return true;
+    if (diagnosis->verdict != VERDICT_FAILED)
+        return false;
+    if (!watched->failure_is_sure_at)
+        watched->failure_is_sure_at = clock_now() + FAILURE_PATIENCE;
+    if (clock_now() >= watched->failure_is_sure_at)
+        return false;
+    watched->schedule.wanted_at = watched->failure_is_sure_at;
+    return true;
+}
+
+static bool is_closing(void)
+{
+    return watcher.closes_at && clock_now() >= watcher.closes_at;
+}
+
+/* Gives whether there is no more to say of it. */
+static bool analyse(struct watched *watched)
+{
+    struct job job;
+    schedule_begin_analysis(&watched->schedule);
+    bool is_silent = schedule_is_silent(&watched->schedule);
+    const char *failure = load_job(watched->folder, &job);
+    if (failure) {
+        schedule_end_analysis(&watched->schedule);
+        watched->seems_over = true;
+        if (!is_silent && !is_closing())
+            return false;
+        if (!watcher.watch->is_unasked)
+            remark("%s", failure);
+        raise_status(EXIT_TROUBLE);
+        return true;
+    }
+    struct diagnosis diagnosis = diagnose(&job);
+    schedule_end_analysis(&watched->schedule);
+    watched->schedule.is_proven = diagnosis.verdict == VERDICT_HUNG;
+    watched->seems_over = job.state != JOB_RUNNING;
+    bool is_last = is_over(watched, &job) || is_closing();
+    if (is_last || !may_be_dying(watched, &diagnosis))
+        tell(watched, &job, &diagnosis, is_last);
+    if (is_last && diagnosis_has_error(&diagnosis))
+        raise_status(1);
+    return is_last || abort_if_hung(watched, &job, &diagnosis);
+}
+
+static void tend_jobs(void)
+{
+    if (watcher.watch->id) {
+        text_list found = own_jobs_find_new(watcher.watch->folder, watcher.watch->id);
+        vector_for_each (folder, found)
+            add_job(*folder);
+    }
+    for (struct watched **place = &watcher.jobs, *watched; (watched = *place);) {
+        struct schedule *schedule = &watched->schedule;
+        if (watcher.closes_at)
+            schedule->rests_until = 0;
+        schedule_update(schedule, watched->folder);
+        bool is_due = schedule_is_due(schedule) || is_closing() ||
+                      (watched->seems_over && schedule_is_silent(schedule));
+        if (is_due && analyse(watched)) {
+            *place = watched->next;
+            word_set_clear(&watched->told);
+            free(watched->folder);
+            free(watched);
+        } else {
+            place = &watched->next;
+        }
+        memory_release_all();
+    }
+    memory_release_all();
+}
+
+static void rest(void)
+{
+    struct pollfd input = {.fd = watcher.watch->id && !watcher.closes_at ? STDIN_FILENO : -1,
+                           .events = POLLIN};
+    char byte;
+    if (poll(&input, 1, TICK / MILLISECOND) <= 0 || read(STDIN_FILENO, &byte, 1) > 0)
+        return;
+    watcher.closes_at = clock_now() + LAST_LOGS_PATIENCE;
+    watcher.may_abort = false;
+    for (struct watched *watched = watcher.jobs; watched; watched = watched->next)
+        watched->schedule.wanted_at = clock_now();
+}
+
+int watch_run(const struct watch *watch)
+{
+    static char room[1U << 16U]; /* so that a report is one write */
+    setvbuf(watch->stream, room, _IOFBF, sizeof room);
+    progress_silence();
+    signal(SIGCHLD, SIG_DFL);
+    watcher.watch = watch;
+    watcher.may_abort = watch->aborts;
+    if (!watch->id)
+        add_job(watch->folder);
+    do {
+        if (watch->id || watcher.jobs->schedule.analysed_at)
+            rest();
+        tend_jobs();
+        helpers_tend();
+    } while (watcher.jobs || (watch->id && !watcher.closes_at));
+
+    if (!watcher.has_had_a_job && !watch->is_unasked)
+        remark("no job of this command has written logs to '%s', so none was watched; its ranks "
+               "must inherit the environment, and link MPICH's interface dynamically",
+               text_made_safe(watch->folder));
+    helpers_finish();
+    return watcher.status;
+}
