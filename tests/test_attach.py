@@ -89,6 +89,10 @@ def test_on_another_host_the_job_is_as_it_was_left_and_not_killed(hung, box):
     assert (report["state"], report["verdict"]) == ("running", "hung")
     (problem,) = report["log_problems"]
     assert re.fullmatch(NO_HISTORY + r" They show it as it was 2 h.* ago\.", problem)
+    for log in (box.folder / "copy").iterdir():
+        os.utime(log, (0, 0))
+    box.run("mvdiag", "clean", "--older-than", "1h", "copy")
+    assert not (box.folder / "copy").exists()
 
 
 def test_a_folder_that_cannot_be_written_is_named(hung, box):

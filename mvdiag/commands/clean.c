@@ -66,7 +66,8 @@ static const char *reason_to_spare(const struct catalogued_job *job, int64_t age
         return "it is a symbolic link";
     if (job->problem)
         return "its logs cannot be read, so it may be running";
-    if (job->state == JOB_RUNNING)
+    /* From here, a job that attach left on another host would seem to run for ever. */
+    if (job->state == JOB_RUNNING && !(job->was_left && job->end_is_unseen))
         return "it is running";
     if (job->end_is_unseen && age < BENEFIT_OF_DOUBT)
         return "it wrote in the last 10 minutes, and not every rank is known to have ended";

@@ -58,6 +58,9 @@ static void describe(struct catalogued_job *entry,
     entry->size = job.size;
     entry->state = job.state;
     entry->end_is_unseen = end_is_unseen(&job);
+    entry->was_left = true;
+    vector_for_each (log, job.logs)
+        entry->was_left &= (*log)->attached_at != NONE && (*log)->unwatched;
     if (judge)
         judge(&job, entry);
 }

@@ -17,6 +17,7 @@ struct catalogued_job {
     int64_t size;
     enum job_state state;
     bool end_is_unseen; /* some rank is not known to have ended: its log is unusable, or far away */
+    bool was_left;      /* `mvdiag attach` wrote all its logs, and has stopped */
     const char *verdict, *finding; /* as `judge` sets them, to strings that last */
 };
 

@@ -137,7 +137,7 @@ int folder_claim_late(struct folder *folder, const char *parent, const char *job
                       int host)
 {
     struct claim claim = {.host = host, .may_return = true};
-    snprintf(claim.mark, sizeof claim.mark, ".run-%016" PRIx64, run);
+    snprintf(claim.mark, sizeof claim.mark, ".launch-%016" PRIx64, run);
     return take_name(folder, parent, job, &claim);
 }
 
