@@ -108,6 +108,19 @@ def test_a_loss_is_proven(box):
         box, launcher.pid).stdout
 
 
+def test_without_history_a_suspect_is_blamed_only_if_the_totals_prove_it(box):
+    kinds = {"early_as_before": "deadlock", "early_and_passed_over": "deadlock",
+             "failure_made_good": "deadlock", "wrong_tag_on_both_sides": "unmatched-message",
+             "failed_send": "invalid-call", "failed_broadcast": "invalid-call"}
+    launchers = [box.start("mpiexec", "-n", 2, compile_program("tests/programs/knots.c"), case)
+                 for case in kinds]
+    await_waiting_ranks(box, 2 * len(kinds))
+    commands = [box.start("mvdiag", "attach", "--pid", each.pid) for each in launchers]
+    found = [re.findall(r"^error: ([a-z-]+):", each.communicate(timeout=60)[0], re.MULTILINE)
+             for each in commands]
+    assert found == [[kind] for kind in kinds.values()]
+
+
 def test_a_slow_job_is_no_error_and_goes_on_to_its_end(box):
     launcher = start(box, 3, HANGS, "wildcard_with_slow_sender", waiting=2)
     assert "Rank 2 is outside MPI" in attach(box, launcher.pid, status=0).stdout

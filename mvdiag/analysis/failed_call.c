@@ -51,6 +51,19 @@ static bool makes_good(const struct omission *omission, const struct passage *pa
            (awaited->tag == NONE || passage->tag == awaited->tag);
 }
 
+/* With no history, only the totals can show that nothing has made the failure good. */
+static bool has_never_done(const struct omission *omission, enum passage_kind needed)
+{
+    const struct ledger *ledger = rank_ledger(omission->rank, omission->wait->rank);
+    if (needed == PASSAGE_COLLECTIVE_BEGIN)
+        return omission->wait->collective->sequence == 1;
+    if (needed == PASSAGE_RECEIVE)
+        return ledger->matched == 0;
+    bool last_is_other =
+        ledger->sent > 0 && ledger->last_context != omission->wait->operation->context;
+    return ledger->posted == last_is_other;
+}
+
 static bool is_cause(const struct inquiry *inquiry, const struct omission *omission)
 {
     const struct incident *failure = omission->failure;
@@ -59,6 +72,8 @@ static bool is_cause(const struct inquiry *inquiry, const struct omission *omiss
     enum passage_kind needed = needed_of(inquiry->job, omission);
     if (needed == PASSAGE_OTHER)
         return false;
+    if (omission->rank->attached_at != NONE)
+        return has_never_done(omission, needed);
     passage_list passages = passages_of(inquiry->passages, omission->rank->rank);
     if (passages.count && passages.items->number > failure->other_size)
         return false;
