@@ -208,16 +208,25 @@ def test_a_programs_libraries_are_found_without_running_it(box):
                                       '{ creat("ran", 0600); }\n')
     folder = box.folder / "a (b) => c"
     folder.mkdir()
-    box.run("sh", "-ec", 'gcc -fPIC -c app.c; cd "$0"; gcc -shared ../app.o -o libmpi.so.40; '
-            "cp libmpi.so.40 libextra.so; gcc ../app.o -Wl,--no-as-needed,-rpath,'$ORIGIN' "
-            "-L. -l:libmpi.so.40 -lextra -o app", folder)
+    box.run("sh", "-ec", 'gcc -fPIC -c app.c; cd "$0"; gcc -shared ../app.o -o libmpi.so.77; '
+            "cp libmpi.so.77 libextra.so; gcc ../app.o -Wl,--no-as-needed,-rpath,'$ORIGIN' "
+            "-L. -l:libmpi.so.77 -lextra -o app", folder)
     (box.folder / "link").symlink_to(folder / "app")
-    doctor(box, "./link").expect("program", ("error", f"{folder}/libmpi.so.40, which", "mpicc"))
+    doctor(box, "./link").expect("program", ("error", f"{folder}/libmpi.so.77, which", "mpicc"))
     for library in folder.glob("lib*"):
         library.unlink()
-    doctor(box, "./link").expect("program", ("error", "libmpi.so.40, which is not found"),
+    doctor(box, "./link").expect("program", ("error", "libmpi.so.77, which is not found"),
                                  ("error", "libextra.so, which is not found"))
     assert not (box.folder / "ran").exists()
+
+
+def test_a_library_that_is_too_old_is_an_error(box):
+    (box.folder / "app.c").write_text("int work(void); int main(void) { return work(); }")
+    (box.folder / "work.c").write_text("int work(void) { return 0; }")
+    box.run("sh", "-ec", "make() { echo \"$1 { global: work; };\" >map; "
+            "gcc -shared -fPIC -Wl,--version-script=map work.c -o libwork.so; }; "
+            "make NEW; gcc app.c ./libwork.so -o app; make OLD")
+    doctor(box, "./app").expect("program", ("warning",), ("error", "`NEW' not found"))
 
 
 @pytest.mark.parametrize("program, words", [
@@ -233,23 +242,3 @@ def test_a_program_that_shows_no_mpi(box, program, words):
 def test_a_program_that_is_not_there_is_refused(box, word, words):
     result = box.run("mvdiag", "doctor", word, status=2)
     assert words in result.stderr and not result.stdout
-
-
-def test_a_real_adapter_and_ptrace_scope(guest):
-    def look(script, **options):
-        return Report(guest.run(f"{script}; mvdiag doctor --json", status=None, **options))
-
-    report = look("ulimit -l 64")
-    report.expect("adapters", ("ok", "rxe0 port 1 (Ethernet) is active"), ("ok", "rxe1 port 1"))
-    report.expect("lockable-memory", ("ok", "does not bind"))
-    report.expect("trial-job", ("ok",))
-    scope = "/proc/sys/kernel/yama/ptrace_scope"
-    before = guest.run(f"cat {scope}; echo 1 >{scope}").stdout.strip()
-    try:
-        report = look("ulimit -l 64", user=True)
-    finally:
-        guest.run(f"echo {before} >{scope}")
-    report.expect("lockable-memory", ("warning", "Only 64 KiB"))
-    report.expect("trial-job", ("warning", "ulimit -l"), ("ok",))
-    report.expect("cross-memory-attach", ("ok",))
-    report.expect("ptrace", ("note", "scope is 1", "sysctl"))

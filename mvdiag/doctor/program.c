@@ -124,4 +124,9 @@ void check_program(result_list *results, const char *program)
                    "%s is linked statically, or for another machine; ldd says '%s'.", program,
                    outcome.lines.count ? outcome.lines.items[0] + (*outcome.lines.items[0] == '\t')
                                        : "");
+    vector_for_each (line, outcome.lines)
+        if (strstr(*line, "not found (required by "))
+            result_add(results, CHECK, HEALTH_ERROR,
+                       "Build it on this host, or put the newer library in LD_LIBRARY_PATH.",
+                       "The loader refuses it: %s.", *line);
 }

@@ -10,7 +10,7 @@
 #define REDRAW_INTERVAL (100 * MILLISECOND)
 #define WIPE_REST_OF_LINE "\033[K"
 
-static struct {
+static _Thread_local struct {
     const char *what;
     size_t done, steps;
     int64_t due;
@@ -20,8 +20,10 @@ static struct {
 
 static bool may_draw(void)
 {
+    if (bar.is_silenced || gettid() != getpid())
+        return false;
     bool under_curses = stdscr && !isendwin();
-    return !bar.is_silenced && !under_curses && terminal_takes_escapes(stderr) &&
+    return !under_curses && terminal_takes_escapes(stderr) &&
            tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
