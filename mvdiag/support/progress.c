@@ -23,8 +23,7 @@ static bool may_draw(void)
     if (bar.is_silenced || gettid() != getpid())
         return false;
     bool under_curses = stdscr && !isendwin();
-    return !under_curses && terminal_takes_escapes(stderr) &&
-           tcgetpgrp(STDERR_FILENO) == getpgrp();
+    return !under_curses && terminal_takes_escapes(stderr) && tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
 static void draw(void)

@@ -1,7 +1,7 @@
 /*
  * A bar on standard error for work that turns out to be long. It shows only on a terminal, only
- * in the foreground, from the main thread and never over curses, and it is wiped when the work ends. Work that begins
- * inside other work gets no bar of its own.
+ * in the foreground, from the main thread and never over curses, and it is wiped when the work
+ * ends. Work that begins inside other work gets no bar of its own.
  */
 #ifndef MVDIAG_SUPPORT_PROGRESS_H
 #define MVDIAG_SUPPORT_PROGRESS_H
