@@ -2,9 +2,9 @@
 
 import pytest
 
-from diagnosis import (await_blocked, await_finding, evidence, gist, job_folder, place, places,
-                       query)
-from harness import line_of
+from diagnosis import (await_blocked, await_finding, by_rank, evidence, gist, job_folder, place,
+                       places, query)
+from harness import compile_program, line_of
 
 PROGRAM = "tests/programs/collective_checks.c"
 EXAMPLE = "examples/wrong_operation.c"
@@ -105,6 +105,13 @@ def test_only_strict_holds_a_root_in_its_broadcast(box):
     await_blocked(box, 0)
     assert query(job_folder(box) / "rank-0.db", "SELECT peer, protocol FROM operation "
                  "WHERE kind = 'receive'") == [(1, "strict")]
+    await_finding(box, "latent-deadlock", "error", [0, 1])
+
+
+@pytest.mark.parametrize("strict_rank", [0, 1])
+def test_strict_on_one_rank_only_does_no_harm(box, strict_rank):
+    box.run("mpiexec", "-n", 4, *by_rank({strict_rank: "MV2_TRACE=strict"}),
+            compile_program(PROGRAM), "legal_calls")
 
 
 def test_a_rank_that_finalizes_early_is_shown_with_its_stack(box):

@@ -41,7 +41,7 @@ static bool has_outsiders(const struct rank_map *map)
 /* Another job may run without the setting, and would never answer. */
 static bool is_strict(const struct channel *channel)
 {
-    return unlikely(settings.trace & TRACE_STRICT) && !has_outsiders(&channel->local) &&
+    return unlikely(coll_is_strict) && !has_outsiders(&channel->local) &&
            !has_outsiders(&channel->remote);
 }
 

@@ -53,6 +53,7 @@ static int connect_to_others(void)
     board->fence_entered_at = clock_now();
     TRY(boot_fence());
     board->fence_left_at = clock_now();
+    TRY(coll_agree());
 
     trace_stage("joining this host's shared memory");
     TRY(net_start());

@@ -9,7 +9,10 @@
 #include "libmpi/type/predefined.h"
 #include "tests/programs/type_model.h"
 
-/* This program has no MPI calls, and so no lock to give up for a user's operation. */
+/* This program makes no MPI calls, and so has no board, nor a lock to give up for a callback. */
+struct board *board;
+THREAD_LOCAL struct board_thread *trace_thread;
+
 bool call_lend_lock(void)
 {
     return false;
