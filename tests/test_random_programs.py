@@ -4,9 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from random_programs.faults import generate
 from random_programs.program import ANY, COPY, EAGER_LIMIT, Call, Program
 from random_programs.trial import Disagreement, compare
 from random_programs.verdict import Undetermined, Verdict, single, verdict_on
+
+
+def test_correct_programs_are_safe_without_buffering():
+    for seed in range(0, 200, 2):
+        _, program, _ = generate(seed)
+        assert verdict_on(replace(program, trace="strict")) == Verdict("finishes"), seed
 
 
 def program_of(*calls, **settings):

@@ -8,8 +8,7 @@ from dataclasses import replace
 from itertools import count
 
 from .program import (ANY, COLLECTIVES, COPY, EAGER_LIMIT, EVENS, FENCED_WINDOW, LOCKED_WINDOW,
-                      NONBLOCKING_COLLECTIVES, ODDS, REDUCTIONS, ROOTED, SENDS, TYPE_SIZES, WORLD,
-                      Call, Program)
+                      ODDS, REDUCTIONS, ROOTED, SENDS, TYPE_SIZES, WORLD, Call, Program)
 
 TAGS = 1, 2, 3, 4, 5
 OPERATIONS = 0, 1, 2
@@ -109,7 +108,7 @@ class Builder:
 
     def collective(self):
         comm, (root, _) = self.group(2)
-        name = self.random.choice(COLLECTIVES + NONBLOCKING_COLLECTIVES[:1] + ("barrier",))
+        name = self.random.choice(COLLECTIVES + ("ibarrier", "barrier"))
         data = self.data(comm, self.random.random() < 0.1, ("int", "float", "double"))
         self.add_to_all(Call(name, comm) if name.endswith("barrier") else replace(
             data, name=name, peer=root if name in ROOTED else 0,

@@ -16,6 +16,7 @@ from .faults import generate
 INTERPRETER = "tests/random_programs/interpreter.c"
 SECONDS_BETWEEN_LOOKS = 0.7
 TIME_LIMIT = 60
+RUNNING = "while it ran"
 
 
 class Disagreement(Exception):
@@ -33,7 +34,11 @@ def is_right(verdict, finding):
 
 def look(box, verdict, when):
     """The findings of the moment, among which there is no error but the one expected."""
-    report = box.analyze() or {"findings": []}
+    has_log = any(box.folder.glob("mvtrace/*/rank-*.db"))
+    if not (report := box.analyze()):
+        if has_log or when != RUNNING:
+            raise Disagreement(f"it could not be analysed {when}", [])
+        return []
     found = errors(report)
     if len(found) > 1 or not all(is_right(verdict, error) for error in found):
         raise Disagreement(f"a wrong error {when}", report["findings"])
@@ -55,7 +60,7 @@ def await_end_or_hang(box, job, program, verdict):
             job.wait(SECONDS_BETWEEN_LOOKS)
             return
         except subprocess.TimeoutExpired:
-            findings = look(box, verdict, "while it ran")
+            findings = look(box, verdict, RUNNING)
         if (verdict.outcome in ("hangs", "undefined") and names_cause(verdict, findings)
                 and names_everyone(program, findings)):
             return
@@ -77,8 +82,8 @@ def compare(box, program, verdict):
     if verdict.outcome not in (outcome, "undefined"):
         raise Disagreement(f"it {outcome}: {(box.folder / 'output').read_text()}", findings)
     if not verdict.answers:
-        if box.analyze() is None or any(finding["severity"] != "note" for finding in findings):
-            raise Disagreement("no clean report on a correct program", findings)
+        if any(finding["severity"] != "note" for finding in findings):
+            raise Disagreement("a warning on a correct program", findings)
         return None
     if not names_cause(verdict, findings):
         raise Disagreement(f"the fault is not the first finding (it {outcome})", findings)
