@@ -4,10 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from random_programs.faults import generate
+from random_programs.faults import FAULTS, generate
 from random_programs.program import ANY, COPY, EAGER_LIMIT, Call, Program
-from random_programs.trial import Disagreement, compare
+from random_programs.trial import Disagreement, compare, try_seeds
 from random_programs.verdict import Undetermined, Verdict, single, verdict_on
+
+
+def test_the_analysis_agrees_with_the_model():
+    results = list(try_seeds(range(80), at_once=24))
+    disagreements = [result.disagreement for result in results if result.disagreement]
+    assert not disagreements, "\n".join(disagreements)
+    assert {result.fault for result in results if result.kind} == set(FAULTS)
 
 
 def test_correct_programs_are_safe_without_buffering():
