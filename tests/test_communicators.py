@@ -80,7 +80,8 @@ def test_logs_show_names_and_a_context_for_each_communicator(box):
     for rank in range(4):
         (log,) = box.folder.glob(f"mvtrace/*/rank-{rank}.db")
         with closing(sqlite3.connect(log)) as database:
-            for context, name in database.execute("SELECT context, name FROM communicator"):
+            for context, name in database.execute(
+                    "SELECT context, name FROM communicator WHERE NOT freed"):
                 holders.setdefault(context, []).append((name, rank))
     assert sorted(holders.values()) == [
         *([("MPI_COMM_SELF", rank)] for rank in range(4)),

@@ -135,7 +135,8 @@ def test_queues_are_folded_but_keep_the_choices_of_a_wait(box):
 
 def test_communicators_stay_recorded_after_many_are_freed(box):
     job = hung(box, 4, "many_communicators")
-    assert job.column(0, "SELECT count(*) FROM communicator") == [3]
+    assert job.column(0, "SELECT count(*) FROM communicator WHERE NOT freed") == [3]
+    assert job.column(0, "SELECT count(*) FROM communicator WHERE freed") == [16]
     split = job.row(0, "SELECT * FROM communicator JOIN site ON created_site = id WHERE name = ?",
                     "it's; \"mine\"")
     assert pick(split, "rank size line") == (2, 4, line_of(PROGRAM, "the split"))

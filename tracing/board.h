@@ -194,6 +194,7 @@ struct board_communicator {
     _Atomic uint32_t in_use; /* 0 if free; else differs from what the slot had before */
     site_id created_site;
     site_id collective_site; /* of the latest collective begun */
+    uint8_t is_freed;        /* the latest few are kept, to tell who was in a past collective */
     uint64_t context;
     int32_t rank, size;
     int32_t remote_size;     /* 0 unless it is an intercommunicator */
@@ -388,7 +389,7 @@ enum event_kind {
     EVENT_SEND,             /* protocol   yes   yes   yes       bytes       context */
     EVENT_RECEIVE,          /* protocol   yes   yes   yes       bytes       context */
     EVENT_RENDEZVOUS,       /* protocol   yes   yes   yes       bytes sent  room to receive */
-    EVENT_COLLECTIVE_BEGIN, /*            root        number    steps       context */
+    EVENT_COLLECTIVE_BEGIN, /*            root  terms number    steps       context */
     EVENT_COLLECTIVE_STEP,  /*                  step  number    steps       context */
     EVENT_COLLECTIVE_END,   /*                        number    steps       context */
     EVENT_FILE_READ,        /* collective       file            bytes       first byte */

@@ -4,13 +4,16 @@
 
 #include "tracing/internal.h"
 
-enum { WORD_BITS = 64 };
+enum { WORD_BITS = 64, FREED_KEPT = 16 };
 
 /* One bit for each entry in use. */
 static uint64_t used_slots[BOARD_COMMUNICATORS / WORD_BITS];
 static uint64_t used_ranges[BOARD_MEMBER_RANGES / WORD_BITS];
 
 static uint32_t latest_mark;
+
+static struct board_communicator *freed[FREED_KEPT]; /* a ring, with gaps */
+static unsigned freed_count;
 
 static void mark(uint64_t *bits, uint32_t first, uint32_t count, bool used)
 {
@@ -75,10 +78,31 @@ static void record_members(struct board_communicator *communicator, const struct
     communicator->range_count = count;
 }
 
+static void forget(struct board_communicator **place)
+{
+    struct board_communicator *communicator = *place;
+    if (!communicator)
+        return;
+    *place = NULL;
+    atomic_store_explicit(&communicator->in_use, 0, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    mark(used_ranges, communicator->first_range, communicator->range_count, false);
+    mark(used_slots, (uint32_t)(communicator - board->communicators), 1, false);
+}
+
+/* Only the library's own channels use a context again. */
+static void forget_freed(uint64_t context)
+{
+    for (int index = 0; index < FREED_KEPT; index++)
+        if (freed[index] && freed[index]->context == context)
+            forget(&freed[index]);
+}
+
 struct board_communicator *trace_add_communicator(uint64_t context, int rank,
                                                   const struct rank_map *local,
                                                   const struct rank_map *remote)
 {
+    forget_freed(context);
     uint32_t slot;
     if (!allocate(used_slots, BOARD_COMMUNICATORS, 1, &slot))
         return calloc(1, sizeof(struct board_communicator));
@@ -112,8 +136,9 @@ void trace_remove_communicator(struct board_communicator *communicator)
         free(communicator);
         return;
     }
-    atomic_store_explicit(&communicator->in_use, 0, memory_order_relaxed);
-    atomic_thread_fence(memory_order_release);
-    mark(used_ranges, communicator->first_range, communicator->range_count, false);
-    mark(used_slots, (uint32_t)(communicator - board->communicators), 1, false);
+    forget_freed(communicator->context);
+    struct board_communicator **place = &freed[freed_count++ % FREED_KEPT];
+    forget(place);
+    *place = communicator;
+    communicator->is_freed = true;
 }

@@ -197,7 +197,8 @@ CREATE TABLE communicator (
     collectives_begun INTEGER NOT NULL,
     collectives_ended INTEGER NOT NULL,
     collective_site INTEGER,        -- of the latest begun
-    collective_root INTEGER
+    collective_root INTEGER,
+    freed INTEGER NOT NULL          -- the latest 16 that were freed are kept
 );
 
 CREATE TABLE member (               -- ranks first_rank.. are peers first_peer, + stride, ...
@@ -303,6 +304,8 @@ CREATE TABLE event (
     -- at `site` saw the message's request complete, which was begun before event `other_size`.
     -- On windows, also traffic: epoch-open, epoch-close, fence, access. `detail` is the kind of
     -- epoch or access, `peer` its target, and `tag` the assertions of epoch-open and fence.
+    -- A collective-begin's other_size is a hash of what must be alike on all ranks: the operation,
+    --   and where blocks are equal, their size and types.
     -- State: pool-growth, pool-starved, pool-relieved, connection, and these:
     --   kind            detail     tag     size        other_size
     --   link-state      the state          queue pair  the peer's

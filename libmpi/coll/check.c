@@ -38,6 +38,14 @@ static uint16_t signature_of_block(struct buffer block)
     return buffer_bytes(block) > 0 ? signature_of(block.count, block.type) : SIGNATURE_NONE;
 }
 
+int32_t check_digest(const struct check *check)
+{
+    uint64_t given = check->terms / ROOTS;
+    if (check->expected.type)
+        given |= (uint64_t)check->signature << 4 | (uint64_t)buffer_bytes(check->expected) << 20;
+    return (int32_t)((given * UINT64_C(0x9e3779b97f4a7c15)) >> 34) + 1;
+}
+
 struct stamp check_stamp(const struct schedule *schedule, const struct action *send)
 {
     const struct check *check = &schedule->check;

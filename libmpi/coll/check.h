@@ -35,6 +35,8 @@ struct check {
 
 /* Also compares what the rank sends itself with what it expects. Call it just before numbering. */
 void check_prepare(struct schedule *schedule, const struct collective_arguments *arguments);
+/* A positive hash of what the rank gave, by which the analysis finds who is in the minority. */
+int32_t check_digest(const struct check *check);
 struct stamp check_stamp(const struct schedule *schedule, const struct action *send);
 
 static inline void check_discard(struct check *check)

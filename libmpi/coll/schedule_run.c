@@ -18,6 +18,8 @@ static void trace_event(const struct schedule *schedule, enum event_kind kind)
                                 .sequence = (uint32_t)schedule->number,
                                 .size = (uint64_t)schedule->step_count,
                                 .other = schedule->request.channel->context};
+    if (kind == EVENT_COLLECTIVE_BEGIN)
+        event.tag = schedule->check.is_on ? check_digest(&schedule->check) : 0;
     trace_traffic(SUBJECT_COLL, event);
 }
 

@@ -55,6 +55,8 @@ static void describe(const struct job *job, struct finding *finding, const struc
     if (present->count < 2 || (int64_t)present->count == count_of(rank_peers(rank, context)))
         return;
     vector_for_each (communicator, rank->communicators) {
+        if (communicator->freed == 1)
+            continue;
         if (communicator->remote_size > 0 ||
             !has_exactly(rank_peers(rank, communicator->context), present))
             continue;

@@ -98,23 +98,44 @@ static bool is_odd_one(sighting_span seen, int64_t suspect)
                                 (communicator && (int64_t)others.count == communicator->size - 1));
 }
 
+/* It clears its members unless two of them disagree, which shows that it missed the difference. */
+static rank_list majority_in(const struct job *job, sighting_span seen)
+{
+    struct dispute dispute = dispute_of(job, seen.items);
+    rank_list majority = dispute_majority(job, &dispute);
+    vector_for_each (sighting, seen)
+        if (ranks_contain(&majority, sighting->rank->rank) &&
+            (sighting->incident->peer == NONE ||
+             ranks_contain(&majority, sighting->incident->peer)))
+            return (rank_list){0};
+    return majority;
+}
+
+static void blame_unless_cleared(const struct inquiry *inquiry, struct finding *finding,
+                                 const rank_list *majority, int64_t rank)
+{
+    if (!ranks_contain(majority, rank))
+        finding_blame(inquiry, finding, rank, NONE);
+}
+
 static void blame_ends(const struct inquiry *inquiry, struct finding *finding, sighting_span seen)
 {
+    rank_list majority = majority_in(inquiry->job, seen);
     int64_t odd = NONE;
-    if (is_odd_one(seen, seen.items->rank->rank))
+    if (majority.count == 0 && is_odd_one(seen, seen.items->rank->rank))
         odd = seen.items->rank->rank;
-    else if (is_odd_one(seen, seen.items->incident->peer))
+    else if (majority.count == 0 && is_odd_one(seen, seen.items->incident->peer))
         odd = seen.items->incident->peer;
     vector_for_each (sighting, seen) {
         const struct incident *incident = sighting->incident;
         int64_t receiver = sighting->rank->rank;
         if (incident->peer != NONE) {
             finding_cite(inquiry, finding, incident->peer, incident->peer_site);
-            finding_blame(inquiry, finding, odd == NONE ? incident->peer : odd, NONE);
+            blame_unless_cleared(inquiry, finding, &majority, odd == NONE ? incident->peer : odd);
         }
         finding_cite(inquiry, finding, receiver, incident->site);
         finding_cite(inquiry, finding, receiver, incident->other_site);
-        finding_blame(inquiry, finding, odd == NONE ? receiver : odd, NONE);
+        blame_unless_cleared(inquiry, finding, &majority, odd == NONE ? receiver : odd);
     }
 }
 

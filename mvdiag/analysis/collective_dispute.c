@@ -261,6 +261,30 @@ void poll_describe_camps(struct inquiry *inquiry, struct finding *finding, struc
     dispute_settle(inquiry, dispute);
 }
 
+rank_list dispute_majority(const struct job *job, const struct dispute *dispute)
+{
+    struct poll poll = poll_new(job);
+    poll_members(job, &poll, dispute);
+    tally digests = {0};
+    vector_for_each (member, poll.choices) {
+        event_list begun =
+            rank_log_recent_events(job, job->ranks[member->rank], "collective-begin");
+        int64_t digest = NONE;
+        vector_for_each (event, begun)
+            if (event->context == dispute->context &&
+                event->sequence == (dispute->number & UINT32_MAX))
+                digest = event->other_size;
+        if (digest != NONE)
+            tally_add(&digests, text("%" PRId64, digest), member->rank);
+    }
+    size_t known = digests.count;
+    if (known == 0)
+        return (rank_list){0};
+    rank_groups groups = tally_groups(&digests);
+    rank_list most = groups.items[groups.count - 1].ranks;
+    return 2 * most.count > known ? most : (rank_list){0};
+}
+
 bool dispute_describe_origin(struct inquiry *inquiry, struct finding *finding,
                              struct dispute dispute)
 {

@@ -41,6 +41,9 @@ void poll_members(const struct job *job, struct poll *poll, const struct dispute
 void poll_describe_camps(struct inquiry *inquiry, struct finding *finding, struct poll *poll,
                          const struct dispute *dispute);
 
+/* The members whose operation, size or types are known to be those of more than half who came. */
+rank_list dispute_majority(const struct job *job, const struct dispute *dispute);
+
 /* Goes back, polls and describes the camps. Says whether the histories showed a difference. */
 bool dispute_describe_origin(struct inquiry *inquiry, struct finding *finding,
                              struct dispute dispute);

@@ -109,7 +109,8 @@ static void compare_all_totals(struct inquiry *inquiry)
     vector_for_each (log, inquiry->job->logs) {
         vector_for_each (communicator, (*log)->communicators) {
             member_span peers = rank_peers(*log, communicator->context);
-            if (has_finalized(*log) && peers.count > 0 && communicator->collectives_begun != NONE)
+            if (has_finalized(*log) && communicator->freed == 0 && peers.count > 0 &&
+                communicator->collectives_begun != NONE)
                 *vector_add(totals) = (struct total){communicator->context, peers.items->first_peer,
                                                      communicator->collectives_begun, *log};
         }

@@ -150,6 +150,8 @@ static bool died_in_collective(const struct rank *rank, struct dispute *dispute)
     const struct incident *error = died_of_call(rank);
     int found = 0;
     vector_for_each (communicator, rank->communicators) {
+        if (communicator->freed == 1)
+            continue;
         if (!error || communicator->collective_site != error->site)
             continue;
         *dispute =

@@ -250,6 +250,7 @@ static const struct column communicator_columns[] = {
     {NUMBER(communicator, collectives_begun)},
     {NUMBER(communicator, collective_site)},
     {NUMBER(communicator, collective_root)},
+    {NUMBER(communicator, freed)},
     {0},
 };
 const struct table communicator_table = {"communicator ORDER BY context",
@@ -352,11 +353,17 @@ const struct table incident_table = {"incident ORDER BY id", sizeof(struct incid
                                      incident_columns};
 
 static const struct column event_columns[] = {
-    {NUMBER(event, number)}, {NUMBER(event, time)},
-    {NAME(event, detail)},   {NUMBER(event, site)},
-    {PEER(event, peer)},     {NUMBER(event, tag)},
-    {RAW(event, context)},   {NUMBER(event, sequence)},
-    {NUMBER(event, size)},   {0},
+    {NUMBER(event, number)},
+    {NUMBER(event, time)},
+    {NAME(event, detail)},
+    {NUMBER(event, site)},
+    {PEER(event, peer)},
+    {NUMBER(event, tag)},
+    {RAW(event, context)},
+    {NUMBER(event, sequence)},
+    {NUMBER(event, size)},
+    {NUMBER(event, other_size)},
+    {0},
 };
 const struct table event_table = {"event WHERE kind = ?", sizeof(struct event), event_columns};
 

@@ -123,7 +123,7 @@ struct setting {
 
 struct communicator {
     int64_t context, size, remote_size, created_site, collectives_begun, collective_site,
-        collective_root;
+        collective_root, freed;
     const char *name;
 };
 
@@ -209,7 +209,7 @@ struct incident {
 };
 
 struct event {
-    int64_t number, time, site, peer, tag, context, sequence, size;
+    int64_t number, time, site, peer, tag, context, sequence, size, other_size;
     const char *detail;
 };
 typedef VECTOR(struct event) event_list;

@@ -9,7 +9,8 @@
 - The knot is a latent deadlock if one of its sends waits only because the job is strict.
 - A message that a receive of the knot misses by one part of its envelope may be named in place of
   the knot, since no log tells whether a later receive would take it. If none would, it must be,
-  unless messages from several sources miss in the same way.
+  unless messages from several sources miss in the same way: as the finding, or, while the rank that
+  is awaited could still have sent the right one, in the evidence of the knot's finding.
 - A send of the knot that no later receive would take may be named as unmatched too.
 - A message that is left when the job ends is unmatched. That alone may be a mere warning.
 - In a hang, every rank that is not blamed is waiting, at the latest in MPI_Finalize.
@@ -35,9 +36,12 @@ class Answer:
     blamed: frozenset
     also_allowed: frozenset = frozenset()
     severities: tuple = ("error",)
+    mentions: frozenset = frozenset()  # One of these, if there are any, is in the evidence.
 
     def fits(self, finding):
         return (finding["kind"] == self.kind and finding["severity"] in self.severities
+                and (not self.mentions or any(words in line for words in self.mentions
+                                              for line in finding["evidence"]))
                 and self.blamed <= set(finding["ranks"]) <= self.blamed | self.also_allowed)
 
     def __str__(self):
@@ -110,18 +114,23 @@ def verdict_on_hang(run):
     requests = [request for rank in knot for request in run.pending(rank)]
     sends = [request for request in requests if isinstance(request, Send)]
     answers = {unmatched(send) for send in sends if is_orphan(run, send)}
-    must_name_message = False
+    must_name_message, mentions = False, set()
     for receive in (request for request in requests if isinstance(request, Receive)):
         near = [send for send in run.unexpected[receive.rank]
                 if len(receive.differences(send)) == 1]
         answers.update(map(unmatched, near))
         strangers = {send.rank for send in near if receive.differences(send) == ["source"]}
-        must_name_message |= any(
-            is_orphan(run, send) and send.call.bytes <= receive.call.bytes
-            and (send.rank not in strangers or len(strangers) == 1) for send in near)
+        orphans = [send for send in near
+                   if is_orphan(run, send) and send.call.bytes <= receive.call.bytes
+                   and (send.rank not in strangers or len(strangers) == 1)]
+        mentions.update(f"Rank {receive.rank} holds {send.call.bytes:,} byte" for send in orphans)
+        must_name_message |= bool(orphans) and all(
+            run.program.calls[rank][run.position[rank]].name == "finalize"
+            for rank in receive.awaited(run))
     if not must_name_message:
         latent = any(send.held_by_strict for send in sends)
-        answers.add(Answer("latent-deadlock" if latent else "deadlock", core, knot - core))
+        answers.add(Answer("latent-deadlock" if latent else "deadlock", core, knot - core,
+                           mentions=frozenset(mentions)))
     return Verdict("hangs", frozenset(answers))
 
 

@@ -312,7 +312,7 @@ static void add_communicators(struct database *database, const struct board *cop
                integer(each->rank), integer(each->size), integer(each->remote_size),
                unless_zero(each->created_site), natural(each->collectives_begun),
                natural(each->collectives_ended), unless_zero(each->collective_site),
-               unless_negative(each->collective_root));
+               unless_negative(each->collective_root), integer(each->is_freed != 0));
     for (const struct board_communicator *each = copy->communicators; each < end; each++)
         add_members(database, each, copy->member_ranges);
 }
@@ -430,6 +430,15 @@ static struct value detail_of(const struct board *copy, unsigned fields, uint8_t
     return text(fields & HAS_POOL && detail < copy->pool_count ? copy->pools[detail].name : NULL);
 }
 
+static struct value other_size_of(const struct board_event *event, unsigned fields)
+{
+    if (fields & HAS_ROOT)
+        return unless_zero(event->tag);
+    if (fields & HAS_MANNER)
+        return integer(event->detail / RECEIVE_FROM_ANY);
+    return natural_if(fields & HAS_OTHER_SIZE, event->other);
+}
+
 void rows_add_events(struct database *database, const struct view *view, enum ring_name ring,
                      const struct numbered_event *events, size_t count)
 {
@@ -446,7 +455,6 @@ void rows_add_events(struct database *database, const struct view *view, enum ri
                                       : integer_if(form.fields & HAS_TAG, event->tag),
                natural_if(form.fields & HAS_CONTEXT, event->other),
                integer_if(form.fields & HAS_SEQUENCE, event->sequence), natural(event->size),
-               form.fields & HAS_MANNER ? integer(event->detail / RECEIVE_FROM_ANY)
-                                        : natural_if(form.fields & HAS_OTHER_SIZE, event->other));
+               other_size_of(event, form.fields));
     }
 }
