@@ -307,13 +307,24 @@ static struct finding *report_collective(struct inquiry *inquiry, report_list *r
     return finding;
 }
 
+/* Until the sender's log has caught up, neither its call nor the minority can be told. */
+static bool is_premature(const struct job *job, const struct rank *rank,
+                         const struct incident *incident)
+{
+    const struct rank *sender = incident->peer == NONE ? NULL : job->ranks[incident->peer];
+    return job->state == JOB_RUNNING && rank->phase != PHASE_ABORTED && sender && sender != rank &&
+           sender->alive == 1 && !sender->unwatched &&
+           !is_later(sender, sender->known_at, rank, incident->time);
+}
+
 static sighting_span all_sightings(const struct job *job)
 {
     sighting_span all = {0};
     vector_for_each (log, job->logs)
         vector_for_each (incident, (*log)->incidents)
             if (incident->kind == INCIDENT_COLLECTIVE && aspect_of(incident) != ASPECTS &&
-                incident->context != NONE && incident->sequence > 0)
+                incident->context != NONE && incident->sequence > 0 &&
+                !is_premature(job, *log, incident))
                 *vector_add(all) = (struct sighting){*log, incident};
     vector_sort(all, compare_sightings);
     return all;

@@ -7,6 +7,8 @@
 /* How many collectives before a dispute are compared. A log's recent events hold fewer. */
 enum { LOOK_BACK = 4096 };
 
+enum { SMALLEST_WITH_MINORITY = 3 };
+
 /* Set in the context that both groups of an intercommunicator use, each for itself. */
 enum { INNER_CONTEXT = 2 };
 
@@ -46,6 +48,9 @@ const char *collective_call_at(const struct rank *rank, int64_t site)
 static struct choice choice_at(const struct rank *rank, int64_t context, int64_t site, int64_t root)
 {
     const struct communicator *communicator = rank_communicator(rank, context);
+    /* A log may be taken between a new site and its first use. */
+    if (!rank_site(rank, site))
+        return (struct choice){NULL, NONE};
     const char *call = collective_call_at(rank, site);
     /* The root of a broadcast inside MPI_Comm_dup, say, is not the application's. */
     bool is_inner =
@@ -278,7 +283,7 @@ rank_list dispute_majority(const struct job *job, const struct dispute *dispute)
             tally_add(&digests, text("%" PRId64, digest), member->rank);
     }
     size_t known = digests.count;
-    if (known == 0)
+    if (known < SMALLEST_WITH_MINORITY)
         return (rank_list){0};
     rank_groups groups = tally_groups(&digests);
     rank_list most = groups.items[groups.count - 1].ranks;

@@ -41,7 +41,15 @@ static bool shows_dispute(const struct job *job, const struct edge *wait, struct
         return false;
     *dispute = (struct dispute){job->ranks[wait->rank], job->ranks[wait->operation->peer],
                                 context_base(collective->context), collective->sequence};
-    return is_done_with(dispute) || dispute_is_over_calls(job, dispute);
+    if (is_done_with(dispute) || dispute_is_over_calls(job, dispute))
+        return true;
+    /* One that has not come to it yet may already have parted ways. */
+    int64_t reached = collectives_begun(dispute->other, dispute->context);
+    if (reached < 1 || reached >= dispute->number)
+        return false;
+    dispute->number = reached;
+    dispute_go_back(job, dispute);
+    return dispute_is_over_calls(job, dispute);
 }
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)

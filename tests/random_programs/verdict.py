@@ -11,7 +11,8 @@
   the knot, since no log tells whether a later receive would take it. If none would, it must be,
   unless messages from several sources miss in the same way: as the finding, or, while the rank that
   is awaited could still have sent the right one, in the evidence of the knot's finding.
-- A send of the knot that no later receive would take may be named as unmatched too.
+- A send of the knot that no later receive would take may be named as unmatched too. So may two of
+  these messages together.
 - A message that is left when the job ends is unmatched. That alone may be a mere warning.
 - In a hang, every rank that is not blamed is waiting, at the latest in MPI_Finalize.
 """
@@ -127,6 +128,8 @@ def verdict_on_hang(run):
         must_name_message |= bool(orphans) and all(
             run.program.calls[rank][run.position[rank]].name == "finalize"
             for rank in receive.awaited(run))
+    answers.update([Answer("unmatched-message", one.blamed | other.blamed)
+                    for one in answers for other in answers])
     if not must_name_message:
         latent = any(send.held_by_strict for send in sends)
         answers.add(Answer("latent-deadlock" if latent else "deadlock", core, knot - core,
