@@ -118,11 +118,31 @@ static void cite_waits(struct inquiry *inquiry, struct finding *finding, const s
     finding_list_groups(finding, tally_groups(&places), "waits", "wait");
 }
 
+/* Collectives that are open side by side can tie several knots over one difference. */
+static bool fold_into_earlier(struct inquiry *inquiry, const struct knot *knot,
+                              const struct dispute *dispute)
+{
+    vector_for_each (item, inquiry->diagnosis.findings) {
+        struct finding *finding = *item;
+        if (finding->kind != FINDING_COLLECTIVE_MISMATCH)
+            continue;
+        ranks_tidy(&finding->ranks);
+        if (!ranks_contain(&finding->ranks, dispute->rank->rank) &&
+            !ranks_contain(&finding->ranks, dispute->other->rank))
+            continue;
+        vector_for_each (wait, knot->waits)
+            wait_graph_explain(inquiry->graph, (*wait)->from, REACH_STUCK, &finding->waiting);
+        return true;
+    }
+    return false;
+}
+
 static void report(struct inquiry *inquiry, const struct knot *knot)
 {
     const struct job *job = inquiry->job;
     struct poll poll = poll_new(job);
     struct dispute first = {0}, dispute;
+    bool is_new = false;
     bool *polled = allocate((size_t)job->size, sizeof *polled);
     vector_for_each (wait, knot->waits) {
         int64_t rank = (*wait)->rank;
@@ -133,9 +153,10 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
         poll_members(job, &poll, &dispute);
         if (!first.rank)
             first = dispute;
+        is_new |= !dispute_is_settled(inquiry, dispute.context);
         dispute_settle(inquiry, &dispute);
     }
-    if (!first.rank || !first.other)
+    if (!first.rank || !first.other || (!is_new && fold_into_earlier(inquiry, knot, &first)))
         return;
     struct finding *finding = finding_add_for_knot(inquiry, FINDING_COLLECTIVE_MISMATCH, knot);
     rank_groups groups = tally_groups(&poll.choices);

@@ -90,9 +90,15 @@ def types_of_its_size(program, rank, call):
     return [name for name, size in TYPE_SIZES.items() if size == TYPE_SIZES[call.type]]
 
 
+WINDOW_TAGS = range(1, 5)
+
+
 def injected(kind, trace=None):
     def plant(random):
         program, rank, call = pick(random, STARTERS)
+        # A rule would also strike a window's own messages, of which the model knows nothing.
+        while call.tag in WINDOW_TAGS and any(own.name == "win_create" for own in program.calls[0]):
+            program, rank, call = pick(random, STARTERS)
         program.injection = Injection(kind, rank, call.peer, call.tag, random.choice([0, 0, 1]))
         program.trace = trace or program.trace
         return program

@@ -32,6 +32,13 @@ def is_right(verdict, finding):
             and not set(finding["ranks"]) & set(finding["waiting"]))
 
 
+def is_right_so_far(verdict, finding):
+    """Two ranks that differ on a collective are both blamed until a third has come to it."""
+    return finding["kind"] == "collective-mismatch" and len(finding["ranks"]) == 2 and any(
+        answer.kind == finding["kind"] and answer.blamed < set(finding["ranks"])
+        for answer in verdict.answers)
+
+
 def look(box, verdict, when):
     """The findings of the moment, among which there is no error but the one expected."""
     has_log = any(box.folder.glob("mvtrace/*/rank-*.db"))
@@ -40,7 +47,9 @@ def look(box, verdict, when):
             raise Disagreement(f"it could not be analysed {when}", [])
         return []
     found = errors(report)
-    if len(found) > 1 or not all(is_right(verdict, error) for error in found):
+    if len(found) > 1 or not all(
+            is_right(verdict, error) or (when == RUNNING and is_right_so_far(verdict, error))
+            for error in found):
         raise Disagreement(f"a wrong error {when}", report["findings"])
     return report["findings"]
 
@@ -54,15 +63,16 @@ def names_everyone(program, findings):
 
 
 def await_end_or_hang(box, job, program, verdict):
-    deadline = time.monotonic() + TIME_LIMIT
+    """A hang is at rest once two looks in a row have explained it alike."""
+    deadline, findings = time.monotonic() + TIME_LIMIT, []
     while True:
         try:
             job.wait(SECONDS_BETWEEN_LOOKS)
             return
         except subprocess.TimeoutExpired:
-            findings = look(box, verdict, RUNNING)
+            before, findings = findings, look(box, verdict, RUNNING)
         if (verdict.outcome in ("hangs", "undefined") and names_cause(verdict, findings)
-                and names_everyone(program, findings)):
+                and names_everyone(program, findings) and findings[:1] == before[:1]):
             return
         if time.monotonic() > deadline:
             raise Disagreement(f"neither ended nor fully explained in {TIME_LIMIT} s", findings)

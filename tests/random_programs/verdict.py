@@ -2,7 +2,8 @@
 
 - A death, or a message that is lost, spoilt, too long or of another type, is the cause of all that
   follows. Its ranks are the dead one, or the message's two ends.
-- Of ranks that disagree on a collective, the minority is blamed, or all if there is none.
+- Of ranks that disagree on a collective, the minority is blamed, or all if there is none. While the
+  job runs, the first two that differ may both be, until a third has come.
 - Else a hang is caused by its knot: ranks that wait for each other and for nobody else. Those that
   lie on every cycle of the knot must be blamed, and no rank outside it may be. So a plain cycle
   has one answer; a wildcard or a collective, which waits for many, leaves some room.
