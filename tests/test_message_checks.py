@@ -55,7 +55,8 @@ def test_a_rendezvous_that_is_too_large_is_told_from_both_ends(box):
     assert ("221,184 bytes of MPI_DOUBLE (protocol: rendezvous); the receive had room for "
             "110,592 bytes of MPI_DOUBLE") in evidence(finding)
     assert query(job_folder(box) / "rank-1.db", "SELECT size, other_size FROM event "
-                 "WHERE kind = 'rendezvous' ORDER BY number") == [(110592, 221184), (221184, 110592)]
+                 "WHERE kind = 'rendezvous' ORDER BY number") == \
+        [(110592, 221184), (221184, 110592)]
 
 
 @TRANSPORTS

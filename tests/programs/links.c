@@ -40,10 +40,13 @@ static void converse(void)
         MPI_Recv(buffer, LARGE, MPI_CHAR, 1, 14, WORLD, IGNORE);
         MPI_Recv(buffer, LARGE, MPI_CHAR, 1, 13, WORLD, IGNORE);
     } else if (rank == 1) {
-        MPI_Send(buffer, 30, MPI_CHAR, 0, 13, WORLD); /* remark */
+        static const char remark[30];
+        MPI_Request request;
+        MPI_Isend(remark, sizeof remark, MPI_CHAR, 0, 13, WORLD, &request);
         MPI_Recv(buffer, LARGE, MPI_CHAR, 0, 11, WORLD, IGNORE);
         MPI_Recv(buffer, LARGE, MPI_CHAR, 0, 12, WORLD, IGNORE);
         MPI_Send(buffer, 1, MPI_CHAR, 0, 14, WORLD);
+        MPI_Wait(&request, IGNORE);
     } else {
         MPI_Recv(NULL, 0, MPI_CHAR, rank - 2, 15, WORLD, IGNORE);
     }
