@@ -77,6 +77,7 @@ static int connect_to_others(void)
     board->fence_left_at = clock_now();
     if (!settings.trace)
         TRY(learn_run());
+    TRY(coll_agree());
 
     trace_stage("joining this host's shared memory");
     TRY(net_start());

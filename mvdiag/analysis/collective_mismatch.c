@@ -41,7 +41,15 @@ static bool shows_dispute(const struct job *job, const struct edge *wait, struct
         return false;
     *dispute = (struct dispute){job->ranks[wait->rank], job->ranks[wait->operation->peer],
                                 context_base(collective->context), collective->sequence};
-    return is_done_with(dispute) || dispute_is_over_calls(job, dispute);
+    if (is_done_with(dispute) || dispute_is_over_calls(job, dispute))
+        return true;
+    /* One that has not come to it yet may already have parted ways. */
+    int64_t reached = collectives_begun(dispute->other, dispute->context);
+    if (reached < 1 || reached >= dispute->number)
+        return false;
+    dispute->number = reached;
+    dispute_go_back(job, dispute);
+    return dispute_is_over_calls(job, dispute);
 }
 
 static bool recognises(const struct inquiry *inquiry, const struct knot *knot)
@@ -110,11 +118,31 @@ static void cite_waits(struct inquiry *inquiry, struct finding *finding, const s
     finding_list_groups(finding, tally_groups(&places), "waits", "wait");
 }
 
+/* Collectives that are open side by side can tie several knots over one difference. */
+static bool fold_into_earlier(struct inquiry *inquiry, const struct knot *knot,
+                              const struct dispute *dispute)
+{
+    vector_for_each (item, inquiry->diagnosis.findings) {
+        struct finding *finding = *item;
+        if (finding->kind != FINDING_COLLECTIVE_MISMATCH)
+            continue;
+        ranks_tidy(&finding->ranks);
+        if (!ranks_contain(&finding->ranks, dispute->rank->rank) &&
+            !ranks_contain(&finding->ranks, dispute->other->rank))
+            continue;
+        vector_for_each (wait, knot->waits)
+            wait_graph_explain(inquiry->graph, (*wait)->from, REACH_STUCK, &finding->waiting);
+        return true;
+    }
+    return false;
+}
+
 static void report(struct inquiry *inquiry, const struct knot *knot)
 {
     const struct job *job = inquiry->job;
     struct poll poll = poll_new(job);
     struct dispute first = {0}, dispute;
+    bool is_new = false;
     bool *polled = allocate((size_t)job->size, sizeof *polled);
     vector_for_each (wait, knot->waits) {
         int64_t rank = (*wait)->rank;
@@ -125,9 +153,10 @@ static void report(struct inquiry *inquiry, const struct knot *knot)
         poll_members(job, &poll, &dispute);
         if (!first.rank)
             first = dispute;
+        is_new |= !dispute_is_settled(inquiry, dispute.context);
         dispute_settle(inquiry, &dispute);
     }
-    if (!first.rank || !first.other)
+    if (!first.rank || !first.other || (!is_new && fold_into_earlier(inquiry, knot, &first)))
         return;
     struct finding *finding = finding_add_for_knot(inquiry, FINDING_COLLECTIVE_MISMATCH, knot);
     rank_groups groups = tally_groups(&poll.choices);
@@ -150,6 +179,8 @@ static bool died_in_collective(const struct rank *rank, struct dispute *dispute)
     const struct incident *error = died_of_call(rank);
     int found = 0;
     vector_for_each (communicator, rank->communicators) {
+        if (communicator->freed == 1)
+            continue;
         if (!error || communicator->collective_site != error->site)
             continue;
         *dispute =

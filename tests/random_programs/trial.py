@@ -16,6 +16,7 @@ from .faults import generate
 INTERPRETER = "tests/random_programs/interpreter.c"
 SECONDS_BETWEEN_LOOKS = 0.7
 TIME_LIMIT = 60
+RUNNING = "while it ran"
 
 
 class Disagreement(Exception):
@@ -31,11 +32,24 @@ def is_right(verdict, finding):
             and not set(finding["ranks"]) & set(finding["waiting"]))
 
 
+def is_right_so_far(verdict, finding):
+    """Two ranks that differ on a collective are both blamed until a third has come to it."""
+    return finding["kind"] == "collective-mismatch" and len(finding["ranks"]) == 2 and any(
+        answer.kind == finding["kind"] and answer.blamed < set(finding["ranks"])
+        for answer in verdict.answers)
+
+
 def look(box, verdict, when):
     """The findings of the moment, among which there is no error but the one expected."""
-    report = box.analyze() or {"findings": []}
+    has_log = any(box.folder.glob("mvtrace/*/rank-*.db"))
+    if not (report := box.analyze()):
+        if has_log or when != RUNNING:
+            raise Disagreement(f"it could not be analysed {when}", [])
+        return []
     found = errors(report)
-    if len(found) > 1 or not all(is_right(verdict, error) for error in found):
+    if len(found) > 1 or not all(
+            is_right(verdict, error) or (when == RUNNING and is_right_so_far(verdict, error))
+            for error in found):
         raise Disagreement(f"a wrong error {when}", report["findings"])
     return report["findings"]
 
@@ -49,15 +63,16 @@ def names_everyone(program, findings):
 
 
 def await_end_or_hang(box, job, program, verdict):
-    deadline = time.monotonic() + TIME_LIMIT
+    """A hang is at rest once two looks in a row have explained it alike."""
+    deadline, findings = time.monotonic() + TIME_LIMIT, []
     while True:
         try:
             job.wait(SECONDS_BETWEEN_LOOKS)
             return
         except subprocess.TimeoutExpired:
-            findings = look(box, verdict, "while it ran")
+            before, findings = findings, look(box, verdict, RUNNING)
         if (verdict.outcome in ("hangs", "undefined") and names_cause(verdict, findings)
-                and names_everyone(program, findings)):
+                and names_everyone(program, findings) and findings[:1] == before[:1]):
             return
         if time.monotonic() > deadline:
             raise Disagreement(f"neither ended nor fully explained in {TIME_LIMIT} s", findings)
@@ -77,8 +92,8 @@ def compare(box, program, verdict):
     if verdict.outcome not in (outcome, "undefined"):
         raise Disagreement(f"it {outcome}: {(box.folder / 'output').read_text()}", findings)
     if not verdict.answers:
-        if box.analyze() is None or any(finding["severity"] != "note" for finding in findings):
-            raise Disagreement("no clean report on a correct program", findings)
+        if any(finding["severity"] != "note" for finding in findings):
+            raise Disagreement("a warning on a correct program", findings)
         return None
     if not names_cause(verdict, findings):
         raise Disagreement(f"the fault is not the first finding (it {outcome})", findings)
