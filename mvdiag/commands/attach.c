@@ -60,7 +60,8 @@ static int record(const struct live_job *live, const char *parent, bool follow)
         signal(SIGINT, SIG_DFL);
     int64_t found = (int64_t)live->ranks.count;
     if (found < live->local_size)
-        printf("Job %s: %s of this host's had already ended, and can have no new log.\n",
+        printf("Job %s: found no sign of %s here, which may have ended or not yet reached "
+               "MPI_Init.\n",
                live->name, text_count(live->local_size - found, "rank"));
     bool is_whole = larger(found, live->local_size) == live->size;
     int status = is_whole ? print_diagnosis(folder) : tell_next_step(live, folder);
