@@ -61,7 +61,7 @@ def test_help_lists_the_commands(box):
     overview = box.run("mvdiag", "--help").stdout
     assert "\n  analyze " in overview and "\n  top " in overview
     assert "analyze [--json] [DIR]" in box.run("mvdiag", "analyze", "-h").stdout
-    assert "top [DIR]" in box.run("mvdiag", "top", "--help").stdout
+    assert "top [--view " in box.run("mvdiag", "top", "--help").stdout
 
 
 def test_output_that_cannot_be_written_is_an_error(box, hung):

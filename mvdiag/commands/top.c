@@ -1,54 +1,56 @@
 /* mvdiag top */
-#include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "mvdiag/commands/command.h"
-#include "mvdiag/load/load.h"
-#include "mvdiag/view/rank_table.h"
+#include "mvdiag/support/terminal.h"
+#include "mvdiag/top/terminal.h"
 #include "mvdiag/view/report.h"
-#include "mvdiag/view/screen.h"
 
-/* The view stays with the job that it opened, even if a newer one appears. */
-static char job_folder[PATH_MAX];
+#define VIEW_NAMES "ranks|findings|stacks|collectives|resources|links|sizes|traffic"
 
-static void renew(struct picture *picture)
+static const char *print_once(const char *folder, enum view_number view, bool is_unfolded)
 {
-    memory_release_all();
-    picture->failure = load_job(job_folder, &picture->job);
-    if (!picture->failure)
-        picture->diagnosis = diagnose(&picture->job);
-}
-
-static void print_once(const struct job *job, const struct diagnosis *diagnosis)
-{
-    printf("%s\n%s\n", report_heading(job), report_verdict(job, diagnosis));
-    vector_for_each (problem, job->problems)
+    struct picture picture;
+    const char *failure = picture_take(folder, NULL, &picture);
+    if (failure)
+        return failure;
+    printf("%s\n%s\n", report_heading(&picture.job), picture_verdict(&picture));
+    vector_for_each (problem, picture.job.problems)
         puts(*problem);
-    text_list lines = rank_table(job, 0, job->size, report_width());
-    vector_for_each (line, lines)
-        puts(*line);
+    struct request request = {report_width(), UNLIMITED_WIDTH, .is_unfolded = is_unfolded};
+    struct page page = page_compose(views[view], &picture, &request);
+    if (page.heading)
+        puts(page.heading);
+    vector_for_each (line, page.lines)
+        puts(line->words);
+    return NULL;
 }
 
 static int run(const struct invocation *invocation)
 {
-    struct picture picture = {0};
-    const char *failure = load_job(invocation->folder, &picture.job);
-    if (failure)
-        return give_up(failure);
-    picture.diagnosis = diagnose(&picture.job);
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
-        print_once(&picture.job, &picture.diagnosis);
-        return 0;
-    }
-    snprintf(job_folder, sizeof job_folder, "%s", picture.job.folder);
-    failure = screen_run(&picture, renew);
+    const char *name = option_value(invocation, "view");
+    enum view_number view = VIEW_RANKS;
+    while (name && view < TABS && strcmp(name, views[view]->name) != 0)
+        view++;
+    if (view == TABS)
+        return give_up(text("unknown view '%s'; choose from " VIEW_NAMES, text_made_safe(name)));
+    bool is_unfolded = option_value(invocation, "unfold") != NULL;
+    const char *failure = isatty(STDIN_FILENO) && terminal_takes_escapes(stdout)
+                              ? terminal_explore(invocation->folder, view, is_unfolded)
+                              : print_once(invocation->folder, view, is_unfolded);
     return failure ? give_up(failure) : 0;
 }
 
 const struct command top_command = {
     .name = "top",
-    .summary = "watch the verdict and a row for each rank",
-    .examples = {"mvdiag top", "mvdiag top | less                 # one plain snapshot"},
+    .summary = "explore a job: its verdict, ranks, stacks, collectives and traffic",
+    .details = "Enter opens a rank, w follows whom it waits for, ? lists all keys and q quits. "
+               "When not on a terminal it prints one plain snapshot.",
+    .options = {{"view", VIEW_NAMES, "begin with this view"},
+                {"unfold", NULL, "give each rank a row of its own"}},
+    .examples = {"mvdiag top", "mvdiag top --view collectives     # who is missing?",
+                 "mvdiag top --unfold | less        # one plain snapshot"},
     .run = run,
 };

@@ -86,7 +86,7 @@ static void add_site(text_list *lines, const struct finding *finding,
                   width);
 }
 
-static text_list details_of(const struct finding *finding, int width)
+text_list report_details(const struct finding *finding, int width)
 {
     text_list lines = {0};
     size_t shown = 0;
@@ -117,7 +117,7 @@ static void add_findings(text_list *lines, const struct diagnosis *diagnosis, FI
     size_t summaries = 0, shown = 0;
     for (; shown < diagnosis->findings.count && summaries < SUMMARIES_SHOWN; shown++) {
         const struct finding *finding = diagnosis->findings.items[shown];
-        text_list details = details_of(finding, width);
+        text_list details = report_details(finding, width);
         if (summaries == 0)
             *vector_add(*lines) = "";
         add_headline(lines, finding, stream);

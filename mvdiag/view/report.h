@@ -17,6 +17,8 @@ const char *report_heading(const struct job *job);
 text_list report_opening(const struct job *job, int width);
 /* The first finding, or that there is none. */
 const char *report_verdict(const struct job *job, const struct diagnosis *diagnosis);
+/* What follows a finding's summary: its places, its evidence and what to do. */
+text_list report_details(const struct finding *finding, int width);
 
 /* The first findings in full, the next few by their summaries, and a count of the rest. */
 void report_print(const struct job *job, const struct diagnosis *diagnosis);

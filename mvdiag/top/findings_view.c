@@ -1,0 +1,32 @@
+/* Every finding in full, and what is wrong with the logs. */
+#include "mvdiag/top/page.h"
+#include "mvdiag/view/report.h"
+
+static void add_finding(struct page *page, const struct finding *finding, int width)
+{
+    const char *headline = text("%s: %s: %s", severity_name(finding->severity),
+                                finding_kind_name(finding->kind), finding->summary);
+    rank_list first = {finding->ranks.items, finding->ranks.count > 0};
+    page_wrap(page, &(struct line){headline, look_of_finding(finding), finding->ranks}, "", width);
+    text_list details = report_details(finding, width);
+    vector_for_each (words, details)
+        page_add(page, LOOK_PLAIN, *words)->ranks = first;
+    page_add(page, LOOK_PLAIN, "");
+}
+
+static void compose(struct page *page, const struct picture *picture, const struct request *request)
+{
+    const struct diagnosis *diagnosis = &picture->diagnosis;
+    vector_for_each (finding, diagnosis->findings)
+        add_finding(page, *finding, request->width);
+    page_say(page, "Verdict: ",
+             text("%s. %s", verdict_name(diagnosis->verdict), diagnosis->verdict_evidence),
+             request->width);
+    page_say(page, "Logs: ", text_made_safe(picture->job.folder), request->width);
+    vector_for_each (problem, picture->job.problems)
+        page_wrap(page, &(struct line){*problem, LOOK_WARNING, {0}}, "  - ", request->width);
+    page->note = text_count((int64_t)diagnosis->findings.count, "finding");
+}
+
+const struct view findings_view = {"findings", "The diagnosis in full, root cause first",
+                                   .compose = compose};

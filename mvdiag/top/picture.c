@@ -1,0 +1,112 @@
+#include "mvdiag/top/picture.h"
+
+#include <string.h>
+
+#include "mvdiag/load/liveness.h"
+#include "mvdiag/load/load.h"
+#include "mvdiag/view/report.h"
+
+static double seconds_waited(const struct job *job, const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    if (!thread || !thread_is_stalled(thread) || thread->stalled_since == NONE)
+        return NONE;
+    int64_t until = rank_last_seen(rank);
+    /* Between heartbeats, the wait is taken to go on. */
+    if (job->state == JOB_RUNNING && rank->alive == 1)
+        until = larger(until, smaller(liveness_now(rank), until + 3 * SECOND));
+    return (double)larger(until - thread->stalled_since, 0) / SECOND;
+}
+
+static struct figures totals_of(const struct job *job, const struct rank *rank)
+{
+    struct figures figures = {.seconds_waited = seconds_waited(job, rank)};
+    vector_for_each (range, rank->ledger) {
+        double peers = (double)(range->last_peer - range->first_peer + 1);
+        figures.sent += peers * (double)range->sent;
+        figures.received += peers * (double)larger(range->matched, 0);
+        figures.bytes_sent += peers * (double)larger(range->bytes_sent, 0);
+    }
+    return figures;
+}
+
+static void set_rates(struct figures *now, const struct job *job, const struct rank *rank,
+                      const struct picture *previous)
+{
+    const struct rank *earlier = previous ? previous->job.ranks[rank->rank] : NULL;
+    if (job->state != JOB_RUNNING || rank->confirmed == 1 || rank->alive == 0)
+        return;
+    now->message_rate = now->byte_rate = NONE;
+    if (!earlier)
+        return;
+    const struct figures *then = &previous->figures[rank->rank];
+    double seconds = (double)(rank->observed_at - earlier->known_at) / SECOND;
+    if (seconds > 0) {
+        now->message_rate = (now->sent - then->sent) / seconds;
+        now->byte_rate = (now->bytes_sent - then->bytes_sent) / seconds;
+    } else if (rank->generation == earlier->generation) {
+        now->message_rate = then->message_rate;
+        now->byte_rate = then->byte_rate;
+    }
+}
+
+const char *picture_take(const char *folder, const struct picture *previous,
+                         struct picture *picture)
+{
+    const struct job *job = &picture->job;
+    const char *failure = load_job(folder, &picture->job);
+    if (failure)
+        return failure;
+    if (previous && (previous->job.size != job->size || strcmp(previous->job.name, job->name) != 0))
+        previous = NULL;
+    picture->diagnosis = diagnose(job);
+    picture->figures = allocate((size_t)job->size, sizeof *picture->figures);
+    vector_for_each (log, job->logs) {
+        struct figures *figures = &picture->figures[(*log)->rank];
+        *figures = totals_of(job, *log);
+        set_rates(figures, job, *log, previous);
+    }
+    return NULL;
+}
+
+const struct finding *picture_blame(const struct picture *picture, int64_t rank)
+{
+    vector_for_each (finding, picture->diagnosis.findings)
+        if (ranks_contain(&(*finding)->ranks, rank))
+            return *finding;
+    return NULL;
+}
+
+const char *picture_state(const struct picture *picture, int64_t number)
+{
+    static const char *const states[] = {
+        [THREAD_ACTIVE] = "in MPI",
+        [THREAD_OUTSIDE] = "outside",
+        [THREAD_BLOCKED] = "blocked",
+        [THREAD_POLLING] = "polling",
+    };
+    const struct rank *rank = picture->job.ranks[number];
+    if (!rank)
+        return "no log";
+    if (rank->stale)
+        return "stale";
+    if (rank->phase == PHASE_FINALIZED)
+        return "done";
+    if (rank_crashed(rank))
+        return "aborted";
+    if (rank->alive == 0 || picture->job.state != JOB_RUNNING)
+        return "gone";
+    if (rank->stopped)
+        return "stopped";
+    const struct thread *thread = rank_main_thread(rank);
+    return rank->phase == PHASE_STARTING || !thread ? "starting" : states[thread->state];
+}
+
+const char *picture_verdict(const struct picture *picture)
+{
+    const struct diagnosis *diagnosis = &picture->diagnosis;
+    const char *verdict = report_verdict(&picture->job, diagnosis);
+    if (diagnosis->findings.count || picture->job.state != JOB_RUNNING)
+        return verdict;
+    return text("%s %s", verdict, diagnosis->verdict_evidence);
+}

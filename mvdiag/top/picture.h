@@ -1,0 +1,33 @@
+/* One reading of a job, with what can only be told by comparing it with the one before. */
+#ifndef MVDIAG_TOP_PICTURE_H
+#define MVDIAG_TOP_PICTURE_H
+
+#include "mvdiag/analysis/diagnosis.h"
+
+/* Each is negative where it is not known. */
+struct figures {
+    double sent, received, bytes_sent;
+    double message_rate, byte_rate; /* sent in a second */
+    double seconds_waited;
+};
+
+struct picture {
+    struct job job;
+    struct diagnosis diagnosis;
+    struct figures *figures; /* by rank */
+};
+
+/* `previous` may be NULL. Gives NULL, or a sentence saying why there is no picture. */
+const char *picture_take(const char *folder, const struct picture *previous,
+                         struct picture *picture);
+
+/* The gravest finding that has the rank at its cause, or NULL. */
+const struct finding *picture_blame(const struct picture *picture, int64_t rank);
+
+/* One word or two: "blocked", "outside", "no log". */
+const char *picture_state(const struct picture *picture, int64_t rank);
+
+/* The first finding; or that there is none, and how the job is getting on. */
+const char *picture_verdict(const struct picture *picture);
+
+#endif

@@ -1,0 +1,188 @@
+#include "mvdiag/top/rank_columns.h"
+
+#include <string.h>
+
+#include "mvdiag/analysis/awaited.h"
+#include "mvdiag/model/words.h"
+
+static struct cell ranks_cell(const struct picture *picture, const rank_list *ranks)
+{
+    (void)picture;
+    return (struct cell){ranks_as_ranges(ranks), (double)ranks->items[0]};
+}
+
+static struct cell state_cell(const struct picture *picture, const rank_list *ranks)
+{
+    return (struct cell){picture_state(picture, ranks->items[0]), 0};
+}
+
+static const struct site *current_site(const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    return thread ? rank_site(rank, thread->site) : NULL;
+}
+
+static struct cell call_cell(const struct picture *picture, const rank_list *ranks)
+{
+    const struct site *site = current_site(picture->job.ranks[ranks->items[0]]);
+    return (struct cell){site ? words_call(site) : "-", 0};
+}
+
+/* Under a wrapper such as BLACS, the user's own line says more. */
+static struct cell source_cell(const struct picture *picture, const rank_list *ranks)
+{
+    const struct rank *rank = picture->job.ranks[ranks->items[0]];
+    const struct site *site = current_site(rank);
+    if (!site)
+        return (struct cell){"-", 0};
+    site_list frames = callers_now(rank, site).frames;
+    int64_t user = callers_find_user(rank, site, frames);
+    return (struct cell){words_place(user == NONE ? site : frames.items[user]), 0};
+}
+
+static struct cell peer_cell(const struct picture *picture, const rank_list *ranks)
+{
+    enum { WIDEST = 9 };
+    rank_list peers = {0};
+    bool any = false;
+    vector_for_each (rank, *ranks) {
+        struct awaited awaited = awaited_by(picture->job.ranks[*rank]);
+        any |= awaited.wildcard != NULL;
+        vector_for_each (peer, awaited.ranks)
+            *vector_add(peers) = *peer;
+    }
+    ranks_tidy(&peers);
+    if (peers.count == 0)
+        return (struct cell){any ? "any" : "-", NONE};
+    const char *words = ranks_as_ranges(&peers);
+    if (text_width(words) > WIDEST || any)
+        words = text("%" PRId64 "+", peers.items[0]);
+    return (struct cell){words, (double)peers.items[0]};
+}
+
+static struct cell host_cell(const struct picture *picture, const rank_list *ranks)
+{
+    tally hosts = {0};
+    vector_for_each (number, *ranks)
+        if (picture->job.ranks[*number])
+            tally_add(&hosts, picture->job.ranks[*number]->host, *number);
+    rank_groups groups = tally_groups(&hosts);
+    if (groups.count > 1)
+        return (struct cell){text_count((int64_t)groups.count, "host"), 0};
+    return (struct cell){groups.count ? groups.items[0].label : "-", 0};
+}
+
+static double waited(const struct rank *rank, const struct figures *figures)
+{
+    (void)rank;
+    return figures->seconds_waited;
+}
+
+static double message_rate(const struct rank *rank, const struct figures *figures)
+{
+    (void)rank;
+    return figures->message_rate;
+}
+
+static double byte_rate(const struct rank *rank, const struct figures *figures)
+{
+    (void)rank;
+    return figures->byte_rate;
+}
+
+static double sent(const struct rank *rank, const struct figures *figures)
+{
+    (void)rank;
+    return figures->sent;
+}
+
+static double received(const struct rank *rank, const struct figures *figures)
+{
+    (void)rank;
+    return figures->received;
+}
+
+static double vbufs(const struct rank *rank, const struct figures *figures)
+{
+    (void)figures;
+    double in_use = 0;
+    vector_for_each (pool, rank->pools)
+        if (strstr(pool->name, "vbufs"))
+            in_use += (double)larger(pool->in_use, 0);
+    return in_use;
+}
+
+static double posted(const struct rank *rank, const struct figures *figures)
+{
+    (void)figures;
+    double count = 0;
+    vector_for_each (operation, rank->operations)
+        if (operation->kind == OPERATION_RECEIVE && operation->stage == STAGE_UNMATCHED)
+            count += (double)larger(operation->count, 0);
+    return rank->snapshot_current == 1 ? count : NONE;
+}
+
+static double unexpected(const struct rank *rank, const struct figures *figures)
+{
+    (void)figures;
+    const struct pool *pool = rank_pool(rank, "unexpected messages");
+    return pool ? (double)pool->in_use : NONE;
+}
+
+static const char *as_time(double number)
+{
+    int64_t seconds = (int64_t)number;
+    if (seconds < 3600)
+        return text("%d:%02d", (int)(seconds / 60), (int)(seconds % 60));
+    return text("%" PRId64 "h%02d", seconds / 3600, (int)(seconds / 60 % 60));
+}
+
+static const char *as_count(double number)
+{
+    const char *unit = " kMGTPEZY";
+    if (number < 100000)
+        return text("%.0f", number);
+    for (; number >= 10000 && unit[1]; unit++)
+        number /= 1000;
+    return text("%.0f%c", number, *unit);
+}
+
+const struct rank_column rank_columns[RANK_COLUMNS] = {
+    {"RANK", FIT_KEEP_START, .cell = ranks_cell,
+     .help = "World ranks; ! marks those at the cause of a finding"},
+    {"STATE", FIT_WORD, .is_kind = true, .cell = state_cell,
+     .help = "blocked, polling, in MPI, outside, starting, stopped, done, aborted, gone, stale "
+             "or no log"},
+    {"CALL", FIT_KEEP_START, .is_kind = true, .cell = call_cell,
+     .help = "The current MPI call, or the latest"},
+    {"SOURCE", FIT_KEEP_END, .is_kind = true, .cell = source_cell, .help = "Where it was made"},
+    {"PEER", FIT_WORD, .cell = peer_cell, .help = "Whom it waits for; + means others too"},
+    {"WAIT", FIT_NUMBER, .number = waited, .format = as_time, .help = "For how long"},
+    {"MSG/S", FIT_NUMBER, 2, .number = message_rate, .format = as_count,
+     .help = "Messages sent in a second, between the last two readings"},
+    {"B/S", FIT_NUMBER, 5, .number = byte_rate, .format = as_count, .help = "The same in bytes"},
+    {"SENT", FIT_NUMBER, 6, .number = sent, .format = as_count,
+     .help = "Messages sent so far, those inside collectives included"},
+    {"RECVD", FIT_NUMBER, 7, .number = received, .format = as_count,
+     .help = "Messages received so far"},
+    {"VBUFS", FIT_NUMBER, 3, .number = vbufs, .format = as_count, .help = "Vbufs in use"},
+    {"POSTED", FIT_NUMBER, 4, .number = posted, .format = as_count,
+     .help = "Receives that wait for a message"},
+    {"UNEXP", FIT_NUMBER, 1, .number = unexpected, .format = as_count,
+     .help = "Messages that have arrived and wait for a receive"},
+    {"HOST", FIT_KEEP_START, 8, .cell = host_cell, .help = "Where it runs"},
+};
+
+struct cell rank_cell(const struct rank_column *column, const struct picture *picture,
+                      const rank_list *ranks)
+{
+    if (column->cell)
+        return column->cell(picture, ranks);
+    double most = NONE;
+    vector_for_each (number, *ranks) {
+        const struct rank *rank = picture->job.ranks[*number];
+        double value = rank ? column->number(rank, &picture->figures[*number]) : NONE;
+        most = value > most ? value : most;
+    }
+    return (struct cell){most < 0 ? "-" : column->format(most), most};
+}

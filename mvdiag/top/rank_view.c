@@ -1,0 +1,164 @@
+/* One rank: whom it waits for, its stacks, source, queues and latest events. */
+#include <string.h>
+
+#include "mvdiag/analysis/awaited.h"
+#include "mvdiag/load/latest_events.h"
+#include "mvdiag/model/words.h"
+#include "mvdiag/top/page.h"
+#include "mvdiag/top/source_text.h"
+#include "mvdiag/view/queue_report.h"
+
+enum { EVENTS_SHOWN = 100 };
+
+static const char *heading_of(const struct picture *picture, const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    double waited = picture->figures[rank->rank].seconds_waited;
+    const char *words =
+        text("Rank %" PRId64 ": %s", rank->rank, picture_state(picture, rank->rank));
+    if (thread && thread->site != NONE)
+        words = text("%s, %s %s", words, thread->state == THREAD_OUTSIDE ? "after" : "in",
+                     words_site(rank, thread->site));
+    return waited < 0 ? words
+                      : text("%s, for %s", words, text_duration((int64_t)(waited * SECOND)));
+}
+
+static void add_relation(struct page *page, const char *relation, rank_list ranks, int width)
+{
+    if (ranks.count)
+        page_wrap(page,
+                  &(struct line){text("%s %s.", relation, ranks_named(&ranks)), .ranks = ranks},
+                  "  ", width);
+}
+
+static void add_relations(struct page *page, const struct picture *picture, const struct rank *rank,
+                          int width)
+{
+    struct awaited awaited = awaited_by(rank);
+    add_relation(page, "It waits for", awaited.ranks, width);
+    if (awaited.wildcard)
+        page_say(page, "  ",
+                 text("It waits for any rank of %s.",
+                      words_communicator(rank, awaited.wildcard->context)),
+                 width);
+    rank_list waiters = {0};
+    vector_for_each (log, picture->job.logs) {
+        rank_list theirs = awaited_by(*log).ranks;
+        if (ranks_contain(&theirs, rank->rank))
+            *vector_add(waiters) = (*log)->rank;
+    }
+    add_relation(page, "It is awaited by", waiters, width);
+    const struct finding *blame = picture_blame(picture, rank->rank);
+    page_wrap(page,
+              &(struct line){text("It is process %" PRId64 " on %s%s.", rank->pid, rank->host,
+                                  blame ? text(", at the cause of the %s finding",
+                                               finding_kind_name(blame->kind))
+                                        : ""),
+                             look_of_finding(blame),
+                             {0}},
+              "  ", width);
+}
+
+static void add_stack(struct page *page, const struct rank *rank, const struct thread *thread,
+                      int width)
+{
+    site_list frames = stack_of_thread(rank, thread);
+    if (frames.count == 0 && thread != rank_main_thread(rank))
+        return;
+    page_add_title(page, rank->threads.count > 1
+                             ? text("Stack of thread %" PRId64 " (%s)", thread->tid,
+                                    thread->name ? thread->name : "unnamed")
+                             : "Stack");
+    if (frames.count == 0)
+        page_say(page, "  ", "None is recorded: that happens when a rank stalls or ends.", width);
+    vector_for_each (frame, frames) {
+        const char *place = words_place(*frame), *function = (*frame)->function;
+        page_say(page, "  ",
+                 function && place != function ? text("%s (%s)", function, place) : place, width);
+    }
+}
+
+/* The user's own innermost line, or failing a stack, the latest call. */
+static const struct site *site_to_show(const struct rank *rank)
+{
+    const struct thread *thread = rank_main_thread(rank);
+    site_list frames = stack_of_thread(rank, thread);
+    if (frames.count == 0)
+        return thread ? rank_site(rank, thread->site) : NULL;
+    return frames.items[larger(callers_find_user(rank, frames.items[0], frames), 0)];
+}
+
+static void add_queues(struct page *page, const struct job *job, struct rank *rank, int width)
+{
+    struct job alone = *job;
+    alone.logs.items = &rank;
+    alone.logs.count = 1;
+    text_list lines = queue_report(&alone, width - 2);
+    page_add_title(page, "Queues");
+    vector_for_each (words, lines)
+        if (**words)
+            page_add(page, LOOK_PLAIN, text("  %s", *words));
+}
+
+static bool is_kind(const struct latest_event *event, const char *kind)
+{
+    return strcmp(event->kind, kind) == 0;
+}
+
+static const char *describe_event(const struct rank *rank, const struct latest_event *event)
+{
+    bool is_sent = is_kind(event, "send"), is_received = is_kind(event, "receive");
+    const char *words = *event->detail ? text("%s (%s)", event->kind, event->detail) : event->kind;
+    if (strncmp(event->kind, "collective", strlen("collective")) == 0)
+        words = text("%s number %" PRId64, words, event->sequence);
+    if (event->peer != NONE)
+        words = text("%s %s %s", words,
+                     is_sent       ? "to"
+                     : is_received ? "from"
+                                   : "with",
+                     event->peer < rank->size ? words_peer(event->peer) : "another job");
+    if ((is_sent || is_received) && !context_is_collective(event->context))
+        words = text("%s, tag %" PRId64, words, event->tag);
+    if (is_sent || is_received || is_kind(event, "rendezvous") || is_kind(event, "access"))
+        words = text("%s, %s", words, size_in_words((double)event->size));
+    const struct site *site = rank_site(rank, event->site);
+    return site ? text("%s, at %s", words, words_place(site)) : words;
+}
+
+static void add_events(struct page *page, const struct job *job, const struct rank *rank, int width)
+{
+    latest_event_list events = latest_events(job, rank, EVENTS_SHOWN);
+    page_add_title(page, "Recent events, newest first, in seconds from its start");
+    if (events.count == 0)
+        page_say(page, "  ", "None is recorded.", width);
+    vector_for_each (event, events) {
+        struct line line = {describe_event(rank, event), LOOK_PLAIN, {0}};
+        if (event->peer != NONE && event->peer < job->size)
+            line.ranks = only_rank(event->peer);
+        page_wrap(page, &line,
+                  text("  %8.3f  ", (double)larger(event->time - rank->started_at, 0) / SECOND),
+                  width);
+    }
+}
+
+static void compose(struct page *page, const struct picture *picture, const struct request *request)
+{
+    const struct job *job = &picture->job;
+    struct rank *rank = request->rank < job->size ? job->ranks[request->rank] : NULL;
+    page->note = "[ and ] go to other ranks; Space shows more";
+    if (!rank) {
+        page->heading = text("Rank %" PRId64 ": no log", request->rank);
+        return;
+    }
+    page->heading = heading_of(picture, rank);
+    add_relations(page, picture, rank, request->width);
+    vector_for_each (thread, rank->threads)
+        add_stack(page, rank, thread, request->width);
+    const struct site *site = site_to_show(rank);
+    if (site)
+        source_text_add(page, rank, site, request->width);
+    add_queues(page, job, rank, request->width);
+    add_events(page, job, rank, request->width);
+}
+
+const struct view rank_view = {"rank", "One rank in detail", .compose = compose};

@@ -1,0 +1,125 @@
+/* The sizes of rendezvous messages as a histogram, from the events of their receivers. */
+#include <string.h>
+
+#include "mvdiag/load/rank_log.h"
+#include "mvdiag/top/page.h"
+
+/* Bin 0 is for empty messages, and bin n for those from 2^(n-1) bytes to below 2^n. */
+enum { BINS = 64, MOST_EVENTS = 500000, LONGEST_BAR = 80 };
+
+struct protocol_count {
+    const char *name;
+    int64_t count;
+};
+
+struct histogram {
+    int64_t counts[BINS], total, most;
+    double bytes;
+    VECTOR(struct protocol_count) protocols;
+    rank_list ranks; /* whose events were read */
+};
+
+static void count_protocol(struct histogram *histogram, const char *name)
+{
+    vector_for_each (protocol, histogram->protocols) {
+        if (strcmp(protocol->name, name) == 0) {
+            protocol->count++;
+            return;
+        }
+    }
+    *vector_add(histogram->protocols) = (struct protocol_count){name, 1};
+}
+
+static void count_rank(struct histogram *histogram, const struct job *job, const struct rank *rank)
+{
+    event_list events = rank_log_recent_events(job, rank, "rendezvous");
+    *vector_add(histogram->ranks) = rank->rank;
+    vector_for_each (event, events) {
+        if (event->size == NONE)
+            continue;
+        int bin = event->size ? BINS - __builtin_clzll((unsigned long long)event->size) : 0;
+        histogram->most = larger(histogram->most, ++histogram->counts[bin]);
+        histogram->total++;
+        histogram->bytes += (double)event->size;
+        count_protocol(histogram, event->detail);
+    }
+}
+
+static const char *bar_of(int64_t count, int64_t most, const struct request *request, int taken)
+{
+    int64_t room = smaller(larger(request->width - taken, 1), LONGEST_BAR);
+    const char *bar = "";
+    for (int64_t cells = (count * room + most - 1) / most; cells > 0; cells--)
+        bar = text("%s%s", bar, request->has_unicode ? "\u2587" : "#");
+    return bar;
+}
+
+static void add_bars(struct page *page, const struct histogram *histogram,
+                     const struct request *request)
+{
+    int first = 0, last = BINS - 1;
+    while (histogram->counts[first] == 0)
+        first++;
+    while (histogram->counts[last] == 0)
+        last--;
+    page->heading = text("%8s %8s %9s", "FROM", "BELOW", "MESSAGES");
+    for (int bin = first; bin <= last; bin++) {
+        uint64_t below = UINT64_C(1) << bin, from = below / 2;
+        const char *numbers =
+            text("%8s %8s %9s ", size_in_words((double)from), size_in_words((double)below),
+                 text_number(histogram->counts[bin]));
+        page_add(page, LOOK_PLAIN,
+                 text("%s%s", numbers,
+                      bar_of(histogram->counts[bin], histogram->most, request,
+                             text_width(numbers) + 1)));
+    }
+    page_add(page, LOOK_PLAIN, "");
+}
+
+static const char *summary_of(const struct histogram *histogram)
+{
+    const char *protocols = "";
+    vector_for_each (protocol, histogram->protocols)
+        protocols = text("%s%s %s by %s", protocols, *protocols ? "," : "",
+                         text_number(protocol->count), protocol->name);
+    return text("%s of %s in all, in the recent history of %s:%s.",
+                text_count(histogram->total, "rendezvous message"), size_in_words(histogram->bytes),
+                ranks_named(&histogram->ranks), protocols);
+}
+
+static void add_unmatched(struct page *page, const struct job *job, int width)
+{
+    tally sizes = {0};
+    vector_for_each (log, job->logs)
+        vector_for_each (operation, (*log)->operations)
+            if ((*log)->snapshot_current == 1 && operation->kind == OPERATION_SEND &&
+                operation->protocol == PROTOCOL_RENDEZVOUS && operation->stage == STAGE_UNMATCHED)
+                tally_add(&sizes, size_in_words((double)operation->size), (*log)->rank);
+    rank_groups groups = tally_groups(&sizes);
+    if (groups.count)
+        page_add_title(page, "Rendezvous sends that wait for a receive");
+    vector_for_each (group, groups)
+        page_wrap(page,
+                  &(struct line){text("%s from %s", group->label, ranks_named(&group->ranks)),
+                                 LOOK_WARNING, group->ranks},
+                  "  ", width);
+}
+
+static void compose(struct page *page, const struct picture *picture, const struct request *request)
+{
+    struct histogram histogram = {0};
+    vector_for_each (log, picture->job.logs)
+        if (histogram.total < MOST_EVENTS)
+            count_rank(&histogram, &picture->job, *log);
+    if (histogram.total)
+        add_bars(page, &histogram, request);
+    page_say(page, "",
+             histogram.total ? summary_of(&histogram)
+                             : "The recent history has no rendezvous. Messages up to the eager "
+                               "limit need none.",
+             request->width);
+    add_unmatched(page, &picture->job, request->width);
+}
+
+const struct view sizes_view = {"sizes", "A histogram of the sizes of rendezvous messages",
+                                .compose = compose};
