@@ -191,6 +191,7 @@ def test_any_values_in_a_log_leave_the_tool_standing(box, samples):
                 for table, column, required in generator.sample(columns, 4)))
         assert box.analyze(folder)["size"] == 8
         box.run("mvdiag", "top", folder)
+        box.run("mvdiag", "top", "--view", ["collectives", "sizes", "traffic"][attempt % 3], folder)
 
 
 def test_many_findings_still_fit_one_screen(box):

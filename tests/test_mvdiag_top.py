@@ -97,7 +97,11 @@ def top(box, hung):
 
 @pytest.fixture
 def copy(box, hung):
-    return shutil.copytree(hung, box.folder / hung.name, ignore=shutil.ignore_patterns("*.tmp", ".*"))
+    folder = box.folder / hung.name
+    folder.mkdir()
+    for log in hung.glob("[rn]*.db"):
+        shutil.copy(log, folder)
+    return folder
 
 
 def test_off_a_terminal_it_prints_one_plain_table(box, hung):
@@ -128,7 +132,8 @@ def test_each_view_shows_the_hang_under_its_verdict(top):
         ("4", f"^Collective number 1 of {re.escape(SHOWN)}$", r"\[#{18}\.{6}\] 6 of 8 arrived",
          f"missing +ranks 2 and 5: in MPI_Recv at explored.c:{RECEIVE}$",
          f"arrived +ranks 0-1,3-4,6-7: MPI_Barrier at explored.c:{BARRIER}$"),
-        ("5", "vbufs +0 ", "unexpected messages +[1-9]"),
+        ("5", "^  Vbufs in use +_{2,} +0 +0$", "^  Unexpected +\u2588{2,} +[1-9]",
+         "unexpected messages +[1-9]"),
         ("6", "tcp lo: IP", "tcp established"),
         ("7", "1 MiB +2 MiB +3 \u2587{51}$", "2 MiB +4 MiB +0$", "4 MiB +8 MiB +1 \u2587{17}$",
          "4 rendezvous messages of 7 MiB"),
@@ -259,7 +264,8 @@ def test_it_follows_a_busy_job_to_its_end_unless_paused(box):
         titles, row = re.search(r"^( RANK.*)\n(.*)", top.await_screen("MSG/S"), re.M).groups()
         return re.search(r" [1-9]\d*k?$", row[:titles.index("MSG/S") + len("MSG/S")])
     wait_until(rate, timeout=40)
-    top.press("p", "PAUSED")
+    top.press("5", r"^  Messages a second .*\u2588.* [1-9][\d,]*$")
+    top.press("1 p", "PAUSED")
     release(box)
     assert job.wait(60) == 0
     screen = top.press("f", "f unfolds")
@@ -267,6 +273,18 @@ def test_it_follows_a_busy_job_to_its_end_unless_paused(box):
     top.press("p", "^ Finished .*finished\nNo fault found", "^ 0-1 +done")
     top.tmux("send-keys", "q")
     top.assert_restored(0)
+
+
+@pytest.mark.parametrize("ranks, case, view, expected", [
+    (4, "one_skips_a_barrier", "collectives", "3 of 4 arrived\n  missing  rank 2: in MPI_Finalize"),
+    (3, "different_collectives", "collectives", "rank 0: MPI_Reduce .*\n.*1 and 2: MPI_Bcast"),
+    (2, "large_sends", "sizes", "wait for a receive\n  1 MiB from ranks 0 and 1"),
+    (2, "wildcard_with_no_sender", "ranks", r"MPI_Recv +hangs.c:\d+ +any "),
+])
+def test_other_hangs_show_in_their_views(box, ranks, case, view, expected):
+    box.start_traced(ranks, HANGS, case)
+    wait_until(lambda: (box.analyze() or {}).get("verdict") == "hung", timeout=40)
+    assert re.search(expected, box.run("mvdiag", "top", "--view", view).stdout)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])

@@ -43,6 +43,12 @@ struct line *page_add(struct page *page, enum look look, const char *words)
     return line;
 }
 
+void page_add_all(struct page *page, text_list lines)
+{
+    vector_for_each (words, lines)
+        page_add(page, LOOK_PLAIN, *words);
+}
+
 void page_wrap(struct page *page, const struct line *paragraph, const char *lead, int width)
 {
     text_list lines = {0};

@@ -80,6 +80,7 @@ struct page page_compose(const struct view *view, const struct picture *picture,
 
 /* The address holds until the next line is added. */
 struct line *page_add(struct page *page, enum look look, const char *words);
+void page_add_all(struct page *page, text_list lines);
 /* A paragraph, as text_wrap breaks it. */
 void page_wrap(struct page *page, const struct line *paragraph, const char *lead, int width);
 void page_say(struct page *page, const char *lead, const char *words, int width);

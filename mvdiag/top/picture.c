@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libmpi/base/clock.h"
 #include "mvdiag/load/liveness.h"
 #include "mvdiag/load/load.h"
 #include "mvdiag/view/report.h"
@@ -27,6 +28,11 @@ static struct figures totals_of(const struct job *job, const struct rank *rank)
         figures.received += peers * (double)larger(range->matched, 0);
         figures.bytes_sent += peers * (double)larger(range->bytes_sent, 0);
     }
+    vector_for_each (pool, rank->pools)
+        if (strstr(pool->name, "vbufs"))
+            figures.vbufs += (double)larger(pool->in_use, 0);
+    const struct pool *queue = rank_pool(rank, "unexpected messages");
+    figures.unexpected = queue ? (double)queue->in_use : NONE;
     return figures;
 }
 
@@ -50,9 +56,34 @@ static void set_rates(struct figures *now, const struct job *job, const struct r
     }
 }
 
+static void add_sample(struct picture *picture, const struct picture *previous)
+{
+    enum { MOST_SAMPLES = 300 };
+    if (previous)
+        vector_for_each (earlier, previous->samples)
+            if (previous->samples.items + previous->samples.count - earlier < MOST_SAMPLES)
+                *vector_add(picture->samples) = *earlier;
+    if (picture->job.state != JOB_RUNNING)
+        return;
+    struct sample sample = {.time = clock_now()};
+    vector_for_each (log, picture->job.logs) {
+        const struct figures *figures = &picture->figures[(*log)->rank];
+        const double values[TRENDS] = {
+            [TREND_VBUFS] = figures->vbufs,
+            [TREND_UNEXPECTED] = figures->unexpected,
+            [TREND_MEMORY] = (*log)->alive == 1 ? (double)(*log)->resident_bytes : 0,
+            [TREND_MESSAGE_RATE] = figures->message_rate,
+        };
+        for (int trend = 0; trend < TRENDS; trend++)
+            sample.values[trend] += values[trend] > 0 ? values[trend] : 0;
+    }
+    *vector_add(picture->samples) = sample;
+}
+
 const char *picture_take(const char *folder, const struct picture *previous,
                          struct picture *picture)
 {
+    *picture = (struct picture){0};
     const struct job *job = &picture->job;
     const char *failure = load_job(folder, &picture->job);
     if (failure)
@@ -66,6 +97,7 @@ const char *picture_take(const char *folder, const struct picture *previous,
         *figures = totals_of(job, *log);
         set_rates(figures, job, *log, previous);
     }
+    add_sample(picture, previous);
     return NULL;
 }
 

@@ -9,12 +9,22 @@ struct figures {
     double sent, received, bytes_sent;
     double message_rate, byte_rate; /* sent in a second */
     double seconds_waited;
+    double vbufs, unexpected; /* in use; messages */
+};
+
+enum trend { TREND_VBUFS, TREND_UNEXPECTED, TREND_MEMORY, TREND_MESSAGE_RATE, TRENDS };
+
+/* All ranks together, at one reading of a running job. */
+struct sample {
+    int64_t time; /* on this host's monotonic clock */
+    double values[TRENDS];
 };
 
 struct picture {
     struct job job;
     struct diagnosis diagnosis;
-    struct figures *figures; /* by rank */
+    struct figures *figures;       /* by rank */
+    VECTOR(struct sample) samples; /* the latest few hundred, oldest first */
 };
 
 /* `previous` may be NULL. Gives NULL, or a sentence saying why there is no picture. */

@@ -1,7 +1,5 @@
 #include "mvdiag/top/rank_columns.h"
 
-#include <string.h>
-
 #include "mvdiag/analysis/awaited.h"
 #include "mvdiag/model/words.h"
 
@@ -104,12 +102,8 @@ static double received(const struct rank *rank, const struct figures *figures)
 
 static double vbufs(const struct rank *rank, const struct figures *figures)
 {
-    (void)figures;
-    double in_use = 0;
-    vector_for_each (pool, rank->pools)
-        if (strstr(pool->name, "vbufs"))
-            in_use += (double)larger(pool->in_use, 0);
-    return in_use;
+    (void)rank;
+    return figures->vbufs;
 }
 
 static double posted(const struct rank *rank, const struct figures *figures)
@@ -124,9 +118,8 @@ static double posted(const struct rank *rank, const struct figures *figures)
 
 static double unexpected(const struct rank *rank, const struct figures *figures)
 {
-    (void)figures;
-    const struct pool *pool = rank_pool(rank, "unexpected messages");
-    return pool ? (double)pool->in_use : NONE;
+    (void)rank;
+    return figures->unexpected;
 }
 
 static const char *as_time(double number)

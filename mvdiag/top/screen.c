@@ -13,7 +13,7 @@ enum { VERDICT_LINES = 3, LINES_BELOW = 2, LINES_AROUND = 5, MOST_SPOTS = 512 };
 
 static const struct {
     short colour; /* -1 for the terminal's own */
-    int attributes;
+    attr_t attributes;
 } looks[LOOKS] = {
     [LOOK_PLAIN] = {-1, A_NORMAL},
     [LOOK_TITLE] = {-1, A_BOLD},
@@ -26,9 +26,8 @@ static const struct {
 
 /* A place that answers a click. */
 struct spot {
-    int y, left, right;
+    int y, left, right, argument;
     void (*act)(struct session *session, int argument);
-    int argument;
 };
 
 static struct spot spots[MOST_SPOTS];
@@ -57,9 +56,9 @@ void screen_prepare(bool with_colour)
         init_pair(look, looks[look].colour, -1);
 }
 
-static int attributes_of(enum look look)
+static attr_t attributes_of(enum look look)
 {
-    return looks[look].attributes | (has_colour ? COLOR_PAIR(look) : 0);
+    return looks[look].attributes | (attr_t)(has_colour ? COLOR_PAIR(look) : 0);
 }
 
 /* Each character beyond ASCII becomes as many question marks as it is wide. */
@@ -79,20 +78,20 @@ static const char *in_ascii(const char *words)
 }
 
 /* Gives the column after the words. */
-static int put(int y, int x, int attributes, const char *words)
+static int put(int y, int x, attr_t attributes, const char *words)
 {
     words = text_clipped(words, COLS - x);
-    attrset(attributes);
+    attrset((int)attributes);
     mvaddstr(y, x, has_unicode ? words : in_ascii(words));
     return x + text_width(words);
 }
 
-static void put_line(int y, int attributes, const char *words)
+static void put_line(int y, attr_t attributes, const char *words)
 {
     put(y, 0, attributes, text("%s%*s", words, COLS, ""));
 }
 
-static void put_right(int y, int attributes, const char *words)
+static void put_right(int y, attr_t attributes, const char *words)
 {
     put(y, (int)larger(COLS - text_width(words), 0), attributes, words);
 }
@@ -152,7 +151,7 @@ static int draw_tabs(const struct session *session, int y)
         /* A narrow screen has room for the current name only. */
         const char *label = text("%d:%.*s", tab + 1, is_current || COLS >= 80 ? INT_MAX : 3, name);
         int end = put(y, x, is_current ? A_REVERSE | A_BOLD : A_NORMAL, label);
-        add_spot((struct spot){y, x, end, keys_press, '1' + tab});
+        add_spot((struct spot){y, x, end, '1' + tab, keys_press});
         x = end + 1;
     }
     return y + 1;
@@ -162,7 +161,7 @@ static int draw_heading(const struct session *session, const struct page *page, 
 {
     put_line(y, attributes_of(LOOK_BAR), page->heading);
     vector_for_each (column, page->columns) {
-        add_spot((struct spot){y, column->left, column->right, keys_pick_sort, column->sort});
+        add_spot((struct spot){y, column->left, column->right, column->sort, keys_pick_sort});
         if (column->sort == session->request.sort)
             mvchgat(y, column->left, column->right - column->left, A_REVERSE | A_BOLD, 0, NULL);
     }
@@ -188,7 +187,7 @@ static void draw_page(struct session *session, const struct page *page, int y)
                  line->words);
         if (is_marked_only)
             mvchgat(y, 0, 2, A_REVERSE, 0, NULL);
-        add_spot((struct spot){y++, 0, COLS, keys_pick_line, (int)index});
+        add_spot((struct spot){y++, 0, COLS, (int)index, keys_pick_line});
     }
 }
 
@@ -244,7 +243,7 @@ static void draw_bar(int y)
         if (!binding->hint)
             continue;
         int end = put(y, x, attributes_of(LOOK_BAR), binding->hint);
-        add_spot((struct spot){y, x, end, keys_press, binding->keys[0]});
+        add_spot((struct spot){y, x, end, binding->keys[0], keys_press});
         x = end + 2;
     }
 }

@@ -32,9 +32,11 @@ static int64_t top_of(int shade, int64_t most)
     return most;
 }
 
-static int shade_of(int64_t amount, int64_t most)
+/* Empty messages, such as a barrier's, are traffic too. */
+static int shade_of(const struct traffic *traffic, int64_t most, const struct request *request)
 {
-    int shade = amount > 0;
+    int64_t amount = amount_of(traffic, request);
+    int shade = traffic->messages > 0;
     while (amount > top_of(shade, most) && shade < SHADES)
         shade++;
     return shade;
@@ -57,9 +59,9 @@ static void add_row(struct page *page, const struct traffic_map *map, int64_t bi
     const char *cells = "";
     int64_t sum = 0, most = amount_of(&map->most, request);
     for (int64_t to = 0; to < map->side; to++) {
-        int64_t amount = amount_of(traffic_between(map, bin, to), request);
-        cells = text("%s%s", cells, shade_words(request, shade_of(amount, most)));
-        sum = smaller(sum + amount, NUMBER_MAX);
+        const struct traffic *traffic = traffic_between(map, bin, to);
+        cells = text("%s%s", cells, shade_words(request, shade_of(traffic, most, request)));
+        sum = smaller(sum + amount_of(traffic, request), NUMBER_MAX);
     }
     struct line *line = page_add(
         page, LOOK_PLAIN,
@@ -74,7 +76,7 @@ static const char *legend_of(const struct traffic_map *map, const struct request
     const char *legend = "";
     int64_t most = amount_of(&map->most, request);
     for (int shade = 1; shade <= SHADES; shade++)
-        if (top_of(shade, most) > 0)
+        if (top_of(shade, most) > 0 || (shade == 1 && !request->counts_messages))
             legend = text("%s  %s %s", legend, shade_words(request, shade),
                           amount_words(top_of(shade, most), request));
     return text("%s up to:%s", request->counts_messages ? "Messages" : "Bytes", legend);
@@ -91,7 +93,7 @@ static void compose(struct page *page, const struct picture *picture, const stru
     page->heading = ruler_of(&map, indent);
     for (int64_t bin = 0; bin < map.side; bin++)
         add_row(page, &map, bin, indent, request);
-    if (amount_of(&map.most, request) > 0)
+    if (map.total.messages > 0)
         page_add(page, LOOK_PLAIN, legend_of(&map, request));
     page->note = text("%s, %s in all; m shows %s", text_count(map.total.messages, "message"),
                       size_in_words((double)map.total.bytes),
