@@ -276,7 +276,8 @@ def test_it_follows_a_busy_job_to_its_end_unless_paused(box):
 
 
 @pytest.mark.parametrize("ranks, case, view, expected", [
-    (4, "one_skips_a_barrier", "collectives", "3 of 4 arrived\n  missing  rank 2: in MPI_Finalize"),
+    (4, "one_skips_a_barrier", "collectives",
+     "arrived  rank 2: MPI_Finalize .*\n  arrived  ranks 0-1,3: MPI_Barrier "),
     (3, "different_collectives", "collectives", "rank 0: MPI_Reduce .*\n.*1 and 2: MPI_Bcast"),
     (2, "large_sends", "sizes", "wait for a receive\n  1 MiB from ranks 0 and 1"),
     (2, "wildcard_with_no_sender", "ranks", r"MPI_Recv +hangs.c:\d+ +any "),
