@@ -61,7 +61,7 @@ def test_help_lists_the_commands(box):
     overview = box.run("mvdiag", "--help").stdout
     assert "\n  analyze " in overview and "\n  top " in overview
     assert "analyze [--json] [DIR]" in box.run("mvdiag", "analyze", "-h").stdout
-    assert "top [DIR]" in box.run("mvdiag", "top", "--help").stdout
+    assert "top [--view " in box.run("mvdiag", "top", "--help").stdout
 
 
 def test_output_that_cannot_be_written_is_an_error(box, hung):
@@ -191,6 +191,7 @@ def test_any_values_in_a_log_leave_the_tool_standing(box, samples):
                 for table, column, required in generator.sample(columns, 4)))
         assert box.analyze(folder)["size"] == 8
         box.run("mvdiag", "top", folder)
+        box.run("mvdiag", "top", "--view", ["collectives", "sizes", "traffic"][attempt % 3], folder)
 
 
 def test_many_findings_still_fit_one_screen(box):

@@ -312,20 +312,25 @@ static bool is_premature(const struct job *job, const struct rank *rank,
                          const struct incident *incident)
 {
     const struct rank *sender = incident->peer == NONE ? NULL : job->ranks[incident->peer];
-    return job->state == JOB_RUNNING && rank->phase != PHASE_ABORTED && sender && sender != rank &&
-           sender->alive == 1 && !sender->unwatched &&
-           !is_later(sender, sender->known_at, rank, incident->time);
+    return job->state != JOB_KILLED && sender && sender != rank && sender->alive == 1 &&
+           !sender->unwatched && !is_later(sender, sender->known_at, rank, incident->time);
 }
 
-static sighting_span all_sightings(const struct job *job)
+static sighting_span all_sightings(struct inquiry *inquiry)
 {
     sighting_span all = {0};
-    vector_for_each (log, job->logs)
-        vector_for_each (incident, (*log)->incidents)
-            if (incident->kind == INCIDENT_COLLECTIVE && aspect_of(incident) != ASPECTS &&
-                incident->context != NONE && incident->sequence > 0 &&
-                !is_premature(job, *log, incident))
+    rank_list held_back = {0};
+    vector_for_each (log, inquiry->job->logs) {
+        vector_for_each (incident, (*log)->incidents) {
+            if (incident->kind != INCIDENT_COLLECTIVE || aspect_of(incident) == ASPECTS ||
+                incident->context == NONE || incident->sequence <= 0)
+                continue;
+            if (!is_premature(inquiry->job, *log, incident))
                 *vector_add(all) = (struct sighting){*log, incident};
+            else if (died_of_call(*log)) /* which must not be taken for the cause meanwhile */
+                wait_graph_explain(inquiry->graph, (*log)->rank, REACH_ALL, &held_back);
+        }
+    }
     vector_sort(all, compare_sightings);
     return all;
 }
@@ -339,7 +344,7 @@ static bool is_fault(sighting_span seen)
 
 void report_collective_checks(struct inquiry *inquiry)
 {
-    sighting_span all = all_sightings(inquiry->job);
+    sighting_span all = all_sightings(inquiry);
     report_list reports = {0};
     struct finding *finding = NULL; /* the latest on this communicator */
     for (size_t first = 0, end; first < all.count; first = end) {
