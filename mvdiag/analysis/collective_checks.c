@@ -6,6 +6,8 @@
 
 #include "mvdiag/analysis/collective_dispute.h"
 #include "mvdiag/analysis/sightings.h"
+#include "mvdiag/load/liveness.h"
+#include "tracing/schema.h"
 
 /* Of several in one collective, the first is the cause of the others. */
 enum aspect {
@@ -313,7 +315,8 @@ static bool is_premature(const struct job *job, const struct rank *rank,
 {
     const struct rank *sender = incident->peer == NONE ? NULL : job->ranks[incident->peer];
     return job->state != JOB_KILLED && sender && sender != rank && sender->alive == 1 &&
-           !sender->unwatched && !is_later(sender, sender->known_at, rank, incident->time);
+           !sender->unwatched && liveness_now(sender) < sender->known_at + LOG_HEARTBEAT_EXPIRY &&
+           !is_later(sender, sender->known_at, rank, incident->time);
 }
 
 static sighting_span all_sightings(struct inquiry *inquiry)

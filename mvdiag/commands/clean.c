@@ -133,7 +133,7 @@ const struct command clean_command = {
     .name = "clean",
     .summary = "remove the logs of old jobs",
     .details = "Given both --older-than and --keep, it removes what both allow. It removes no "
-               "running job, no file but a log, and nothing through a symbolic link.",
+               "job known to run, no file but a log, and nothing through a symbolic link.",
     .options = {{"older-than", "AGE", "jobs that last wrote so long ago: 90s, 30m, 12h, 7d, 2w"},
                 {"keep", "COUNT", "all but so many of the newest jobs"},
                 {"dry-run", NULL, "only say what would be removed"}},
