@@ -122,6 +122,7 @@ struct diagnosis diagnose(const struct job *job)
         finding_finish(&inquiry, *finding);
     vector_sort(inquiry.diagnosis.findings, compare_findings);
     reach_verdict(&inquiry);
+    inquiry.diagnosis.graph = inquiry.graph;
     return inquiry.diagnosis;
 }
 

@@ -62,6 +62,7 @@ struct diagnosis {
     enum verdict verdict;
     const char *verdict_evidence;
     VECTOR(struct finding *) findings; /* the root cause first */
+    const struct wait_graph *graph;    /* views see it through wait_picture.h */
 };
 
 struct diagnosis diagnose(const struct job *job);

@@ -385,7 +385,8 @@ edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank)
     return waits;
 }
 
-static void add_awaited_collectives(const struct wait_graph *graph, int64_t rank, edge_list *waits)
+void wait_graph_add_awaited_collectives(const struct wait_graph *graph, int64_t rank,
+                                        edge_list *waits)
 {
     const struct node *nodes = graph->nodes.items;
     for (int64_t node = nodes[rank].next_collective; node; node = nodes[node].next_collective)
@@ -400,7 +401,7 @@ void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t r
     int64_t ends[] = {sender, receiver};
     for (size_t end = 0; end < LENGTH_OF(ends); end++) {
         edge_list waits = wait_graph_waits_of(graph, ends[end]);
-        add_awaited_collectives(graph, ends[end], &waits);
+        wait_graph_add_awaited_collectives(graph, ends[end], &waits);
         vector_for_each (item, waits) {
             const struct edge *wait = *item;
             int64_t peer = wait->operation->peer;

@@ -80,6 +80,9 @@ void wait_graph_explain_loss(struct wait_graph *graph, int64_t sender, int64_t r
 
 /* The operations for which a rank's threads wait. */
 edge_list wait_graph_waits_of(const struct wait_graph *graph, int64_t rank);
+/* Adds the operations of those of its collectives for which other ranks wait. */
+void wait_graph_add_awaited_collectives(const struct wait_graph *graph, int64_t rank,
+                                        edge_list *waits);
 /* Whether a rank that counts, and is not yet explained, waits for it by name or by a wildcard. */
 bool wait_graph_is_awaited(const struct wait_graph *graph, int64_t rank,
                            bool (*counts)(const struct rank *waiter, const void *data),

@@ -17,6 +17,8 @@ const struct command *const commands[] = {
     &resources_command,
     &links_command,
 
+    &report_command,
+    &export_command,
     &sql_command,
 
     NULL,

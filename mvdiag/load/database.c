@@ -121,6 +121,8 @@ static int64_t read_number(struct database *database, const struct column *colum
     int64_t value = sqlite3_column_int64(statement, index);
     if (column->type == COLUMN_RAW)
         return value;
+    if (column->type == COLUMN_WIDE)
+        return type == SQLITE_NULL ? NONE : value;
     if (type == SQLITE_NULL || value < 0)
         return NONE;
     bool is_peer = column->type == COLUMN_PEER || column->type == COLUMN_ANY_PEER;

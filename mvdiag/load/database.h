@@ -18,6 +18,7 @@ enum column_type {
     COLUMN_PEER,     /* the same, and below job_size */
     COLUMN_ANY_PEER, /* the same, but the row of an outsider stays, for outsiders_remove */
     COLUMN_RAW,      /* int64_t of any value; NULL becomes 0 */
+    COLUMN_WIDE,     /* the same, but NULL becomes NONE */
     COLUMN_TEXT,     /* const char *, made safe */
     COLUMN_NAME,     /* the same, and never NULL */
     COLUMN_WORD,     /* an enum: the index in `words`, or 0 */

@@ -1,5 +1,6 @@
 #include "mvdiag/load/tables.h"
 
+#include "mvdiag/load/history.h"
 #include "mvdiag/model/network_words.h"
 
 /* A column has the name of its field. */
@@ -8,6 +9,7 @@
 #define PEER(row, field) COLUMN(COLUMN_PEER, row, field)
 #define ANY_PEER(row, field) COLUMN(COLUMN_ANY_PEER, row, field)
 #define RAW(row, field) COLUMN(COLUMN_RAW, row, field)
+#define WIDE(row, field) COLUMN(COLUMN_WIDE, row, field)
 #define TEXT(row, field) COLUMN(COLUMN_TEXT, row, field)
 #define NAME(row, field) COLUMN(COLUMN_NAME, row, field)
 #define WORD(row, field, list)                                                                     \
@@ -192,6 +194,7 @@ const struct table ledger_table = {"ledger ORDER BY first_peer", sizeof(struct l
 static const struct column setting_columns[] = {
     {NAME(setting, name)},
     {NAME(setting, value)},
+    {NUMBER(setting, is_default)},
     {0},
 };
 const struct table setting_table = {"setting", sizeof(struct setting), setting_columns};
@@ -366,6 +369,17 @@ static const struct column event_columns[] = {
     {NUMBER(event, size)},   {0},
 };
 const struct table event_table = {"event WHERE kind = ?", sizeof(struct event), event_columns};
+
+static const struct column history_columns[] = {
+    {NAME(history_event, kind)},         {TEXT(history_event, detail)},
+    {NUMBER(history_event, number)},     {NUMBER(history_event, time)},
+    {NUMBER(history_event, site)},       {ANY_PEER(history_event, peer)},
+    {NUMBER(history_event, tag)},        {WIDE(history_event, context)},
+    {NUMBER(history_event, sequence)},   {NUMBER(history_event, size)},
+    {NUMBER(history_event, other_size)}, {0},
+};
+const struct table history_table = {"event WHERE ring = ? ORDER BY number",
+                                    sizeof(struct history_event), history_columns};
 
 static const char *const passage_kinds[] = {
     [PASSAGE_SEND] = "send",

@@ -16,6 +16,8 @@ const char *handle_kind_name(enum handle_kind kind);
 extern const struct table event_table;
 /* Its parameter is the number of the first event that is wanted. */
 extern const struct table passage_table;
+/* Its parameter is the ring. */
+extern const struct table history_table;
 extern const struct table caller_table, ending_table;
 
 #endif

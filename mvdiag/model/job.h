@@ -119,6 +119,7 @@ typedef VECTOR(struct link) link_list; /* by peer */
 
 struct setting {
     const char *name, *value;
+    int64_t is_default;
 };
 
 struct communicator {

@@ -41,6 +41,16 @@ void memory_release_all(void)
     heap_is_open = false;
 }
 
+void *memory_mark(void)
+{
+    return allocate(1, 1);
+}
+
+void memory_release_to(void *mark)
+{
+    obstack_free(&heap, mark);
+}
+
 /* A vector's capacity is its count rounded up to a power of two. */
 void *vector_make_room(void *items, size_t count, size_t size)
 {

@@ -18,6 +18,9 @@ enum { EXIT_TROUBLE = 2 };
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 void memory_release_all(void);
+/* For long streams: releases all that has been allocated since a mark, and the mark. */
+void *memory_mark(void);
+void memory_release_to(void *mark);
 _Noreturn void out_of_memory(void);
 
 /* An array that starts zeroed and only grows. Adding to it may move its items. */

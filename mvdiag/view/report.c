@@ -55,7 +55,7 @@ static bool callers_are_worth_a_line(const struct finding *finding, const struct
 }
 
 /* The call that a sender is in now may be a later one than sent the message in question. */
-static const char *how_called(const struct finding *finding, enum stack_origin origin)
+const char *report_how_called(const struct finding *finding, enum stack_origin origin)
 {
     bool is_of_message =
         finding->kind == FINDING_LOST_MESSAGE || finding->kind == FINDING_UNMATCHED_MESSAGE;
@@ -76,7 +76,7 @@ static void add_site(text_list *lines, const struct finding *finding,
               width);
     if (callers_are_worth_a_line(finding, citation))
         text_wrap(lines, "     ",
-                  text("%s from %s", how_called(finding, citation->callers.origin),
+                  text("%s from %s", report_how_called(finding, citation->callers.origin),
                        words_frames(citation->callers.frames, citation->user)),
                   width);
 }

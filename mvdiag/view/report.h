@@ -16,6 +16,9 @@ text_list report_opening(const struct job *job, int width);
 /* The first finding, or that there is none. */
 const char *report_verdict(const struct job *job, const struct diagnosis *diagnosis);
 
+/* "called", "first called" or "now called": which of a site's calls a cited stack is of. */
+const char *report_how_called(const struct finding *finding, enum stack_origin origin);
+
 /* The first findings in full, the next few by their summaries, and a count of the rest. */
 void report_print(const struct job *job, const struct diagnosis *diagnosis);
 
