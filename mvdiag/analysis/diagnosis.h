@@ -63,6 +63,7 @@ struct diagnosis {
     const char *verdict_evidence;
     int64_t hung_for; /* in a hang, proven or likely: for how long no rank in it has changed */
     VECTOR(struct finding *) findings; /* the root cause first */
+    const struct wait_graph *graph;    /* views see it through wait_picture.h */
 };
 
 struct diagnosis diagnose(const struct job *job);

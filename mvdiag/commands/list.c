@@ -23,6 +23,8 @@ const struct command *const commands[] = {
     &jobs_command,
     &clean_command,
 
+    &report_command,
+    &export_command,
     &sql_command,
     &completion_command,
 

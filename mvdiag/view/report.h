@@ -20,6 +20,9 @@ const char *report_verdict(const struct job *job, const struct diagnosis *diagno
 /* What follows a finding's summary: its places, its evidence and what to do. */
 text_list report_details(const struct finding *finding, int width);
 
+/* "called", "first called" or "now called": which of a site's calls a cited stack is of. */
+const char *report_how_called(const struct finding *finding, enum stack_origin origin);
+
 /* The first findings in full, the next few by their summaries, and a count of the rest. */
 void report_print(const struct job *job, const struct diagnosis *diagnosis);
 void report_write(FILE *stream, const struct job *job, const struct diagnosis *diagnosis);
