@@ -134,3 +134,13 @@ def test_fish_completes_from_the_installed_script(furnished):
                            env={"HOME": furnished.folder})
     assert [line.split("\t")[0] for line in result.stdout.splitlines()] == list(typed.values())
     assert not result.stderr
+
+
+def test_every_command_has_a_man_page_with_its_options(helps):
+    for command, text in helps.items():
+        page = (SHARE / f"man/man1/mvdiag-{command}.1").read_text()
+        if page.startswith(".so "):
+            page = (SHARE / "man" / page.split()[1]).read_text()
+        page = page.replace("\\-", "-")
+        assert f"mvdiag {command}" in page
+        assert [option for option in options_in(text) if option not in page] == [], command
