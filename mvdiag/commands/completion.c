@@ -181,12 +181,12 @@ static void print_zsh(void)
 
 static const char *fish_filler(const char *value)
 {
-    static const char *const actions[] = {[FILL_NOTHING] = "",
+    static const char *const actions[] = {[FILL_NOTHING] = " -f",
                                           [FILL_FILE] = " -F",
-                                          [FILL_FOLDER] = " -a '(__fish_complete_directories)'",
+                                          [FILL_FOLDER] = " -f -a '(__fish_complete_directories)'",
                                           [FILL_COMMAND] = " -F -a '(__fish_complete_command)'"};
     enum filler filler = filler_of(value);
-    return filler == FILL_CHOICES ? text(" -a '%s'", choices_of(value)) : actions[filler];
+    return filler == FILL_CHOICES ? text(" -f -a '%s'", choices_of(value)) : actions[filler];
 }
 
 static void print_fish(void)
@@ -205,7 +205,7 @@ static void print_fish(void)
         const char *start = text("complete -c mvdiag -n '__mvdiag_command_is %s'", command->name);
         for_each_option(option, command)
             printf("%s -l %s -d '%s'%s\n", start, option->name, escaped(option->help, "\\'"),
-                   option->value ? text(" -x%s", fish_filler(option->value)) : "");
+                   option->value ? text(" -r%s", fish_filler(option->value)) : "");
         for (int position = 0; operand_of(command, position); position++)
             if (filler_of(operand_of(command, position)) != FILL_NOTHING)
                 printf("%s%s\n", start, fish_filler(operand_of(command, position)));
