@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 
 from guest import booted_guest, guest  # noqa: F401 (fixtures)
 from harness import Sandbox
 from hosts import Hosts
+
+# A shell's background job ignores SIGINT, and so would every program that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

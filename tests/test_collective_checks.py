@@ -37,15 +37,15 @@ FINISHING = {
              "root 0", {at("MPI_Bcast", "root")}),
     "root_long_ago": (4, [2, 3], "rank 2 gave root 0 where rank 3 gave root 2",
                       {at("MPI_Bcast", "root")}),
-    "type": (4, [2, 3], "rank 2 sent MPI_INT where rank 3 expected MPI_FLOAT",
+    "type": (4, [3], "rank 2 sent MPI_INT where rank 3 expected MPI_FLOAT",
              {at("MPI_Bcast", "type")}),
-    "type_in_a_packed_gather": (8, [2, 3], "rank 3 gave MPI_FLOAT where rank 2 gave MPI_INT",
+    "type_in_a_packed_gather": (8, [3], "rank 3 gave MPI_FLOAT where rank 2 gave MPI_INT",
                                 {at("MPI_Gather", "packed gather")}),
     "type_in_a_packed_allgather": (5, [3], "rank 3 sent MPI_FLOAT where rank 1 expected MPI_INT",
                                    {at("MPI_Allgather", "packed allgather")}),
     "type_at_the_root": (4, [3], "rank 3 sent itself MPI_INT but expected MPI_FLOAT",
                          {at("MPI_Scatter", "own block")}),
-    "members_swapped": (4, [2, 3], "another order", {at("MPI_Bcast", "swapped")}),
+    "members_swapped": (4, [3], "another order", {at("MPI_Bcast", "swapped")}),
     "count_of_zero": (4, [2, 3], "Rank 3 never took what rank 2 sent it in MPI_Bcast",
                       {at("MPI_Bcast", "zero")}),
     "extra_broadcast": (4, [3], "Rank 3 called MPI_Bcast with root 3 where ranks 0-2 called "
@@ -82,7 +82,7 @@ def test_the_example_names_both_operations(box):
     ("too_little", "MPI_Bcast", 2, 12), ("too_much", "MPI_Ibcast", 14, 4)])
 def test_a_fatal_difference_of_size_is_one_finding(box, case, call, status, expected):
     (finding,) = run(box, case, status=status)
-    assert gist(finding)[:3] == ("collective-mismatch", "error", [2, 3])
+    assert gist(finding)[:3] == ("collective-mismatch", "error", [3])
     assert finding["summary"] == (f"In {call}, rank 2 sent 8 bytes of MPI_INT where rank 3 "
                                   f"expected {expected} bytes of MPI_INT.")
     assert places(finding) == {at(call, case.replace("_", " "))}

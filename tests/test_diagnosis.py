@@ -286,6 +286,8 @@ def test_a_hang_that_rests_on_the_unexpected_budget_is_exhaustion(box):
     ("one_skips_a_barrier", [2], [0, 1, 3],
      "Rank 2 called MPI_Finalize where ranks 0-1,3 called MPI_Barrier."),
     ("one_frees_instead", [0, 1], [2, 3],
+     "Rank 0 called MPI_Barrier where rank 1 called MPI_Finalize."),
+    ("one_freed_long_ago", [0, 1], [2, 3],
      "Rank 0 waits in MPI_Barrier for rank 1, which has gone past it."),
 ])
 def test_different_collectives_blame_the_minority(box, case, ranks, waiting, summary):

@@ -246,7 +246,7 @@ def test_a_board_that_the_rank_has_overwritten_still_gives_whole_logs(box):
 
 
 def test_a_hung_job_tells_of_a_dead_recorder(box):
-    launcher = box.start_traced(2, PROGRAM, "hang")
+    launcher = box.start_traced(2, PROGRAM, "hang", env={"MV2_WATCH": 0})
     Job.only(box, 2).wait_for(0, "blocked")
     os.kill(*recorders(box), signal.SIGKILL)
     os.set_blocking(launcher.stderr.fileno(), False)

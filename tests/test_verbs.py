@@ -81,7 +81,7 @@ def await_in(job, condition):
 @pytest.mark.parametrize("protocol", ["RGET", "RPUT", "R3"])
 def test_messages_under_each_rendezvous_protocol(guest, protocol):
     result = run(guest, 2, MESSAGES, *cases_of(MESSAGES), MV2_RNDV_PROTOCOL=protocol,
-                 MV2_TRACE="rndv,qp")
+                 MV2_TRACE="rndv,qp", MV2_WATCH=0)  # One case truncates on purpose.
     assert result.stderr == ""
     assert query(guest, 1, "SELECT peer, transport, in_flight FROM link") == [(0, "verbs", 0)]
     # Strided buffers are always copied.

@@ -134,13 +134,20 @@ extern INTERNAL uint64_t trace_traffic_limit, trace_state_limit;
 /* Waits, for a bounded time, until the recorder has taken those events, and moves the limits on. */
 COLD void trace_await_room(void);
 
-/* Adds a traffic event, giving it its time, if its subject is traced. */
+/* The time for an event that is added later. */
+static ALWAYS_INLINE int64_t trace_time(void)
+{
+    return settings.trace ? clock_coarse() : 0;
+}
+
+/* Adds a traffic event, if its subject is traced. One without a time gets the present. */
 static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board_event event)
 {
     if (!(settings.trace & subject))
         return;
     uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
-    event.time = clock_coarse();
+    if (!event.time)
+        event.time = clock_coarse();
     if (unlikely(count >= trace_traffic_limit))
         trace_await_room();
     atomic_thread_fence(memory_order_release); /* the count shows which event this overwrites */

@@ -95,6 +95,7 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
         if (has_envelope)
             outgoing->header.sequence = (uint32_t)(peer->ledger->sent + 1);
 
+        int64_t time = trace_time();
         enum send_result result = SENT;
         bool is_faulty = unlikely(peer->has_faults) && has_envelope;
         if (is_faulty && hold(outgoing, clock_now() < outgoing->transfer->faults.held_until))
@@ -112,7 +113,7 @@ static bool push(struct peer *peer, struct outgoing *outgoing, bool *moved)
         *moved = true;
         progress_note_activity();
         if (has_envelope) {
-            outbox_count_sent(peer, &outgoing->header);
+            outbox_count_sent(peer, &outgoing->header, time);
             outgoing->transfer->sequence = peer->ledger->sent;
         } else if (!outgoing->is_echo) {
             peer->ledger->control_sent++;

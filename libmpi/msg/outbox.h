@@ -10,8 +10,13 @@
 
 extern INTERNAL struct list backlogged_peers;
 
-/* Books a message whose envelope has just left, after the fact so as not to delay it. */
-static ALWAYS_INLINE void outbox_count_sent(struct peer *peer, const struct header *header)
+/*
+ * Books a message whose envelope has just left, after the fact so as not to delay it. `time` is
+ * from before it left, or a sender that lost its core would seem to send after the message was
+ * received.
+ */
+static ALWAYS_INLINE void outbox_count_sent(struct peer *peer, const struct header *header,
+                                            int64_t time)
 {
     struct board_peer *ledger = peer->ledger;
     ledger->last_site = header->site;
@@ -23,6 +28,7 @@ static ALWAYS_INLINE void outbox_count_sent(struct peer *peer, const struct head
     ledger->sent++;
     trace_traffic(context_subject(header->envelope.context),
                   (struct board_event){.kind = EVENT_SEND,
+                                       .time = time,
                                        .detail = header->protocol,
                                        .site = header->site,
                                        .peer = peer->number,

@@ -37,10 +37,11 @@ static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const st
                             .call = stamp.call};
     struct packet packet = {&header, type_first_byte(base, type), (size_t)size, NULL};
     progress_note_activity();
+    int64_t time = trace_time();
     if (unlikely(peer->transport->send(peer->number, &packet) != SENT))
         return false;
     peer->ledger->posted++;
-    outbox_count_sent(peer, &header);
+    outbox_count_sent(peer, &header, time);
     return true;
 }
 

@@ -119,7 +119,7 @@ static void show(const struct binding *binding)
         say("bound to processors %s", list);
 }
 
-int binding_apply(int local_rank, int local_size, bool *crowded)
+int binding_apply(int local_rank, int local_size, struct crowd *crowd)
 {
     struct binding binding = {
         .rank = local_rank,
@@ -130,11 +130,10 @@ int binding_apply(int local_rank, int local_size, bool *crowded)
         .mapped = hwloc_bitmap_alloc(),
     };
     int error = 0;
-    *crowded = false;
+    *crowd = (struct crowd){0};
     if (binding.inherited && binding.job && binding.chosen && binding.mapped) {
         error = decide(&binding);
-        *crowded = is_crowded(&binding);
-        board->processors = hwloc_bitmap_weight(binding.job);
+        *crowd = (struct crowd){hwloc_bitmap_weight(binding.job), is_crowded(&binding)};
         if (!error && settings.show_cpu_binding)
             show(&binding);
     }

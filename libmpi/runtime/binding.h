@@ -4,10 +4,13 @@
 
 #include <stdbool.h>
 
-/*
- * Binds this process as the settings say; only a setting that makes no sense is an error.
- * `crowded` tells whether the job's ranks on this host outnumber the processors that they have.
- */
-int binding_apply(int local_rank, int local_size, bool *crowded);
+/* The processors that the job has on this host, and whether its ranks there outnumber them. */
+struct crowd {
+    int processors;
+    bool is_crowded;
+};
+
+/* Binds this process as the settings say; only a setting that makes no sense is an error. */
+int binding_apply(int local_rank, int local_size, struct crowd *crowd);
 
 #endif

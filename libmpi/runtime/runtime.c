@@ -63,10 +63,11 @@ static int learn_run(void)
 static int connect_to_others(void)
 {
     /* A spawned job does not know which processors its parents and their other children have. */
-    bool crowded = boot.parent_port[0];
+    struct crowd crowd = {.is_crowded = boot.parent_port[0]};
     trace_stage("binding to processors");
-    if (!crowded)
-        TRY(binding_apply(boot.local_rank, boot.local_size, &crowded));
+    if (!crowd.is_crowded)
+        TRY(binding_apply(boot.local_rank, boot.local_size, &crowd));
+    board->processors = crowd.processors;
     trace_stage("opening transports");
     TRY(net_announce());
     TRY(announce_run());
@@ -81,7 +82,7 @@ static int connect_to_others(void)
 
     trace_stage("joining this host's shared memory");
     TRY(net_start());
-    TRY(engine_start(crowded));
+    TRY(engine_start(crowd.is_crowded));
     TRY(comm_start());
     if (boot.parent_port[0])
         trace_stage("connecting to the parent job");

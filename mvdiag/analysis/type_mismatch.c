@@ -20,7 +20,7 @@ static void report(struct inquiry *inquiry, enum incident_kind kind, enum severi
         const char *sent = or_unknown(incident->peer_datatype),
                    *own = or_unknown(incident->datatype);
         bool both_are_mixed =
-            strncmp(sent, "MPI", strlen("MPI")) && !strncmp(sent, own, strlen(sent));
+            strncmp(sent, "MPI", strlen("MPI")) != 0 && strncmp(sent, own, strlen(sent)) == 0;
         finding->summary =
             text("Rank %" PRId64 " received as %s what %s sent as %s%s.", receiver->rank, own,
                  incident->peer == NONE ? "another job" : words_peer(incident->peer), sent,

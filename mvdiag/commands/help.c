@@ -1,5 +1,6 @@
 /* --help */
 #include <stdio.h>
+#include <string.h>
 
 #include "mvdiag/commands/command.h"
 #include "mvdiag/support/text.h"
@@ -13,11 +14,18 @@ static const char *spelling_of(const struct option_form *option)
                          : text("--%s", option->name);
 }
 
+/* A long list of choices is left to the option's own line. */
+static const char *short_spelling_of(const struct option_form *option)
+{
+    const char *spelling = spelling_of(option);
+    return strlen(spelling) > WIDTH / 2 ? text("--%s NAME", option->name) : spelling;
+}
+
 const char *command_synopsis(const struct command *command)
 {
     const char *synopsis = command->name;
     for (size_t index = 0; index < MOST_OPTIONS && command->options[index].name; index++)
-        synopsis = text("%s [%s]", synopsis, spelling_of(&command->options[index]));
+        synopsis = text("%s [%s]", synopsis, short_spelling_of(&command->options[index]));
     switch (command->operands) {
     case TAKES_WORD_AND_FOLDER:
         return text("%s %s [DIR]", synopsis, command->word);

@@ -5,9 +5,9 @@
 
 int main(int argc, char **argv)
 {
-    bool crowded;
+    struct crowd crowd;
     CHECK(argc == 2 && settings_load() == 0);
-    CHECK_EQUAL(binding_apply(0, (int)strtol(argv[1], NULL, 10), &crowded), 0);
-    printf("%d\n", crowded);
+    CHECK_EQUAL(binding_apply(0, (int)strtol(argv[1], NULL, 10), &crowd), 0);
+    printf("%d\n", crowd.is_crowded);
     return 0;
 }

@@ -262,6 +262,7 @@ static void slow_child(void)
         MPI_Recv(NULL, 0, MPI_INT, rank == 0 ? MPI_ANY_SOURCE : 0, 0, all, MPI_STATUS_IGNORE);
     if (rank == 0)
         MPI_Send(NULL, 0, MPI_INT, parent == MPI_COMM_NULL, 0, all);
+    MPI_Comm_free(&all);
 }
 
 static void parents_deadlock(void)

@@ -352,6 +352,17 @@ static void one_frees_instead(void)
     MPI_Comm_free(&pair);
 }
 
+/* So many communicators are freed after it that the board no longer has the one in question. */
+static void one_freed_long_ago(void)
+{
+    one_frees_instead();
+    for (int round = 0; round < 100; round++) {
+        MPI_Comm copy;
+        MPI_Comm_dup(MPI_COMM_SELF, &copy);
+        MPI_Comm_free(&copy);
+    }
+}
+
 static void different_collectives(void)
 {
     if (rank == 0)
@@ -458,6 +469,7 @@ static const struct test_case cases[] = {
     CASE(one_leaves_early),
     CASE(one_skips_a_barrier),
     CASE(one_frees_instead),
+    CASE(one_freed_long_ago),
     CASE(different_collectives),
     CASE(crossed_communicators),
     CASE(one_aborts),

@@ -51,7 +51,8 @@ static void legal_types(void)
     pass(1, MPI_DOUBLE, 1, pair);
     pass(1, record(2, MPI_DOUBLE_INT, 1, MPI_DOUBLE), 5, pair);
     pass(2, record(1, MPI_INT, 0, MPI_FLOAT), 2, MPI_INT);
-    pass(1, record(1, MPI_INT, 1, MPI_DOUBLE_INT), 1, record(1, record(1, MPI_INT, 1, MPI_DOUBLE), 3, MPI_INT));
+    pass(1, record(1, MPI_INT, 1, MPI_DOUBLE_INT), 1,
+         record(1, record(1, MPI_INT, 1, MPI_DOUBLE), 3, MPI_INT));
     pass(0, MPI_FLOAT, 1, MPI_INT);
     pass(12, MPI_PACKED, 1, pair);
     pass(1, pair, 12, MPI_PACKED);

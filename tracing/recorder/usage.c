@@ -7,8 +7,9 @@
 
 #define SAMPLE_GAP (400 * MILLISECOND)
 #define SHORTEST_CLIMB (2 * SECOND)
-#define PAUSE_ALLOWED (3 * SECOND) /* or this many of the climb's usual steps, if that is longer:  \
-                                    */
+#define PAUSE_ALLOWED                                                                              \
+    (3 * SECOND) /* or this many of the climb's usual steps, if that is longer:                    \
+                  */
 enum { STEPS_ALLOWED = 3, FEWEST_RISES = 3 };
 
 static const char *const held_kinds[HELD_KINDS] = {
