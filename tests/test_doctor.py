@@ -242,3 +242,23 @@ def test_a_program_that_shows_no_mpi(box, program, words):
 def test_a_program_that_is_not_there_is_refused(box, word, words):
     result = box.run("mvdiag", "doctor", word, status=2)
     assert words in result.stderr and not result.stdout
+
+
+def test_a_real_adapter_and_ptrace_scope(guest):
+    def look(script, **options):
+        return Report(guest.run(f"{script}; mvdiag doctor --json", status=None, **options))
+
+    report = look("ulimit -l 64")
+    report.expect("adapters", ("ok", "rxe0 port 1 (Ethernet) is active"), ("ok", "rxe1 port 1"))
+    report.expect("lockable-memory", ("ok", "does not bind"))
+    report.expect("trial-job", ("ok",))
+    scope = "/proc/sys/kernel/yama/ptrace_scope"
+    before = guest.run(f"cat {scope}; echo 1 >{scope}").stdout.strip()
+    try:
+        report = look("ulimit -l 64", user=True)
+    finally:
+        guest.run(f"echo {before} >{scope}")
+    report.expect("lockable-memory", ("warning", "Only 64 KiB"))
+    report.expect("trial-job", ("warning", "ulimit -l"), ("ok",))
+    report.expect("cross-memory-attach", ("ok",))
+    report.expect("ptrace", ("note", "scope is 1", "sysctl"))

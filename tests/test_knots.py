@@ -140,3 +140,9 @@ def test_a_failed_call_is_the_cause_of_the_hang_that_follows(jobs, case, call, c
 
 def test_a_failure_that_was_made_good_is_not_the_cause(jobs):
     await_errors(jobs["failure_made_good"][0], ("deadlock", "error", [0, 1], []))
+
+
+@pytest.mark.parametrize("case", ["failure_made_good", "early_as_before", "early_and_passed_over"])
+def test_a_history_narrowed_to_other_subjects_proves_nothing(box, case):
+    box.start_traced(2, KNOTS, case, env={"MV2_TRACE": "vbuf"})
+    await_errors(box, ("deadlock", "error", [0, 1], []))

@@ -47,6 +47,7 @@ CREATE TABLE process (              -- one row
     links_complete INTEGER NOT NULL, -- 0: the table of links is full, so some may be left out
     events_total INTEGER NOT NULL,
     events_overwritten INTEGER NOT NULL, -- in no file, neither this one nor the history
+    has_history INTEGER NOT NULL,   -- 1: there are events for messages and for collectives
     attached_at INTEGER             -- when `mvdiag attach` first saw it; NULL if it was traced
 );
 

@@ -72,7 +72,7 @@ static bool is_cause(const struct inquiry *inquiry, const struct omission *omiss
     enum passage_kind needed = needed_of(inquiry->job, omission);
     if (needed == PASSAGE_OTHER)
         return false;
-    if (omission->rank->attached_at != NONE)
+    if (!omission->rank->has_history)
         return has_never_done(omission, needed);
     passage_list passages = passages_of(inquiry->passages, omission->rank->rank);
     if (passages.count && passages.items->number > failure->other_size)

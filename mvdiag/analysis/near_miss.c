@@ -138,7 +138,7 @@ static const char *doubt_in_cycle(const struct inquiry *inquiry, const struct ne
     if (strcmp(words_current_site(sender), words_current_site(miss->receiver)) == 0 &&
         !holds_message(sender))
         return "its sender waits at the same line without such a message";
-    if (miss->receiver->attached_at != NONE && rank_ledger(miss->receiver, sender->rank)->matched)
+    if (!miss->receiver->has_history && rank_ledger(miss->receiver, sender->rank)->matched)
         return "other messages from that rank were received, and no history shows which";
     return NULL;
 }

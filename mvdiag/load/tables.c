@@ -59,6 +59,7 @@ static const struct column process_columns[] = {
     {NUMBER(rank, operations_omitted)},
     {NUMBER(rank, links_complete)},
     {NUMBER(rank, events_overwritten)},
+    {NUMBER(rank, has_history)},
     {NUMBER(rank, attached_at)},
     {0},
 };

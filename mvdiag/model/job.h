@@ -255,6 +255,7 @@ struct rank {
     int64_t drained_at; /* the later of the log's and its heartbeat's */
     int64_t operations_omitted, links_complete, events_overwritten;
     int64_t outside_peers, processors;
+    int64_t has_history; /* without it, that an event is absent proves nothing */
     int64_t attached_at; /* NONE if it was traced */
     struct ending ending;
     bool awaits_outsider; /* see load/outsiders.h */

@@ -148,6 +148,7 @@ void rows_add_process(struct database *database, const struct rank *rank, const 
            integer(view->has_snapshot ? copy->snapshot.omitted : 0),
            natural(copy->incidents_omitted), integer(copy->link_count < BOARD_LINKS),
            natural(history_total(&rank->history)), natural(history_overwritten(&rank->history)),
+           integer((copy->subjects & SUBJECT_P2P) && (copy->subjects & SUBJECT_COLL)),
            integer_if(node->is_attached, rank->first_seen));
 }
 

@@ -92,7 +92,7 @@ static const char *objection_to(struct server *server, const struct connection *
     static const char *folder_failure;
     static bool folder_tried;
     if (connection->socket >= server->descriptor_limit - SPARE_DESCRIPTORS)
-        return "the recorder needs a descriptor for each rank, and `ulimit -Hn` is too low";
+        return "the recorder needs two descriptors for each rank, and `ulimit -Hn` is too low";
     if (mapped->memory->pid != connection->pid || !process_table_is_ours())
         return "the recorder cannot see the rank in /proc";
     if (!folder_tried)
