@@ -123,7 +123,8 @@ def test_an_arbitrary_placement_is_understood(box, inside, mode):
 def test_several_tasks_with_no_pmi_are_refused(box, inside):
     result = box.run(*inside, "srun", "--mpi=none", "-N2", compile_program(RING), status=None)
     assert result.returncode != 0 and result.stdout == ""
-    line = result.stderr.splitlines()[0]
+    # srun's own lines about a task may overtake that task's output.
+    line = next(line for line in result.stderr.splitlines() if not line.startswith("srun: "))
     assert "Slurm's srun" in line and "mvdiag" in line and "srun --mpi=pmi2" in line
 
 

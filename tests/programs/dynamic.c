@@ -254,8 +254,8 @@ static void child_is_no_mpi_program(void)
 /* Were the child left out of the wildcard, ranks 0 and 1 would seem to wait for each other. */
 static void slow_child(void)
 {
-    MPI_Comm all;
-    MPI_Intercomm_merge(other_side(__func__, 1, MPI_COMM_WORLD), parent != MPI_COMM_NULL, &all);
+    MPI_Comm inter = other_side(__func__, 1, MPI_COMM_WORLD), all;
+    MPI_Intercomm_merge(inter, parent != MPI_COMM_NULL, &all);
     if (parent != MPI_COMM_NULL)
         await_release();
     else
@@ -263,6 +263,7 @@ static void slow_child(void)
     if (rank == 0)
         MPI_Send(NULL, 0, MPI_INT, parent == MPI_COMM_NULL, 0, all);
     MPI_Comm_free(&all);
+    MPI_Comm_free(&inter);
 }
 
 static void parents_deadlock(void)
