@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "config.h"
+#include "libmpi/base/settings.h"
 #include "libmpi/base/clock.h"
 #include "libmpi/base/constants.h"
 
