@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 
 #include "config.h"
-#include "libmpi/base/settings.h"
 #include "libmpi/base/clock.h"
 #include "libmpi/base/constants.h"
+#include "libmpi/base/settings.h"
 
 /* The format's words. An empty one stands for NULL. */
 
