@@ -38,6 +38,7 @@ include libmpi/rma/module.am
 include libmpi/io/module.am
 include libmpi/runtime/module.am
 include libmpi/api/module.am
+include libmpi/fortran/module.am
 include launcher/module.am
 include mvdiag/module.am
 include mvdiag/doctor/module.am

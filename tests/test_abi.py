@@ -30,6 +30,7 @@ int main(void)
     return MPI_Finalize() + (size != 1);
 }
 """
+FOR_BINDINGS = ["MPIR_Binding_call", "MPIR_Binding_refuse", "MPIR_Binding_tie"]
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +99,7 @@ def test_library_exports_what_the_header_declares_and_no_more(box):
     exported = {name: kind for _, kind, name in map(str.split, listing.splitlines())}
     assert "MPI_Send" in FUNCTIONS
     assert set(exported) == {*FUNCTIONS, *(f"P{name}" for name in FUNCTIONS), *VARIABLES,
-                             "MPIR_Dup_fn"}
+                             "MPIR_Dup_fn", *FOR_BINDINGS}
     assert {(exported[name], exported[f"P{name}"]) for name in FUNCTIONS} == {("W", "T")}
 
 

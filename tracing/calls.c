@@ -18,6 +18,7 @@ enum {
 _Static_assert(INDEX_SIZE >= 2 * BOARD_SITES, "probing needs empty slots");
 
 THREAD_LOCAL struct board_thread *trace_thread;
+THREAD_LOCAL struct binding_call *MPIR_Binding_call;
 _Atomic site_id trace_site_index[INDEX_SIZE];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -61,8 +62,11 @@ static site_id find_or_add_site(const char *call, const void *address,
     return site;
 }
 
+/* An address within a binding never becomes a site, so each of its calls comes this way. */
 site_id trace_find_site(const char *call, const void *return_address)
 {
+    if (MPIR_Binding_call)
+        return_address = MPIR_Binding_call->return_address;
     size_t slot;
     site_id site = probe(call, return_address, &slot);
     if (site)

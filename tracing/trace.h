@@ -8,6 +8,7 @@
 #include "libmpi/base/clock.h"
 #include "libmpi/base/rank_map.h"
 #include "libmpi/base/settings.h"
+#include "tracing/binding.h"
 #include "tracing/board.h"
 
 extern INTERNAL struct board *board;                            /* NULL before trace_start */

@@ -193,17 +193,12 @@ void api_type_get_name(const struct datatype *type, char *name, int *length)
 
 int api_type_set_attr(struct datatype *type, int handle, void *value)
 {
-    struct keyval *keyval;
-    TRY(keyval_from_handle(KEYVAL_DATATYPE, handle, &keyval));
-    return attribute_set(&type->attributes, &type->object, keyval, value);
+    return keyval_set(KEYVAL_DATATYPE, &type->attributes, &type->object, handle, value);
 }
 
 int api_type_get_attr(struct datatype *type, int handle, void **value, bool *found)
 {
-    struct keyval *keyval;
-    TRY(keyval_from_handle(KEYVAL_DATATYPE, handle, &keyval));
-    *found = attribute_get(&type->attributes, keyval, value);
-    return 0;
+    return keyval_get(KEYVAL_DATATYPE, &type->attributes, handle, value, found);
 }
 
 int api_type_delete_attr(struct datatype *type, int handle)

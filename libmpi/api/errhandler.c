@@ -8,6 +8,7 @@
 #include "libmpi/api/files.h"
 #include "libmpi/base/say.h"
 #include "libmpi/runtime/runtime.h"
+#include "tracing/binding.h"
 
 struct errhandler {
     struct object object;
@@ -63,10 +64,13 @@ struct handling errhandler_decide(struct culprit culprit, const char *call, int 
 int errhandler_run(struct handling handling, int error)
 {
     int shown = error;
+    struct binding_call *interrupted = MPIR_Binding_call;
+    MPIR_Binding_call = NULL;
     if (handling.is_for_file)
         ((MPI_File_errhandler_function *)(void (*)(void))handling.function)(&handling.file, &error);
     else if (handling.function)
         handling.function(&handling.handle, &shown);
+    MPIR_Binding_call = interrupted;
     return error;
 }
 

@@ -3,17 +3,12 @@
 #include "libmpi/api/call.h"
 #include "libmpi/api/error_codes.h"
 #include "libmpi/api/handle.h"
+#include "libmpi/api/keyval_callbacks.h"
 #include "libmpi/base/constants.h"
 #include "libmpi/boot/boot.h"
 
-static const struct {
-    enum handle_kind owner;
-    const char *owners;
-} kinds[] = {
-    [KEYVAL_COMM] = {HANDLE_COMM, "communicators"},
-    [KEYVAL_DATATYPE] = {HANDLE_DATATYPE, "datatypes"},
-    [KEYVAL_WINDOW] = {HANDLE_WIN, "windows"},
-};
+static const char *const owners[] = {
+    [KEYVAL_COMM] = "communicators", [KEYVAL_DATATYPE] = "datatypes", [KEYVAL_WINDOW] = "windows"};
 
 /* Every communicator has these. One whose value is unknown is not set. */
 static const struct predefined {
@@ -34,66 +29,26 @@ static const struct predefined {
 static const struct predefined *find_predefined(int handle)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(predefined); i++)
-        if (predefined[i].handle == handle)
+        if (keyval_is(handle, predefined[i].handle))
             return &predefined[i];
     return NULL;
 }
 
-/* Keeps the class of a callback's code, and a code of the application's own as it is. */
-static int callback_result(const struct keyval *keyval, const char *callback, int code)
+/* It is taken once, since a callback may go on to make such calls from C. */
+static enum value_form take_form(void)
 {
-    int class = error_code_class(code);
-    if (code == MPI_SUCCESS || class > ERROR_CLASS_MASK)
-        return code;
-    return error_new(class ? class : ERR_OTHER, "the %s callback of keyval %#x returned %d",
-                     callback, keyval->object.handle, code);
-}
-
-/* The owner may have no handle: it may be a duplicate that has failed. */
-static int lend_handle(const struct keyval *keyval, struct object *owner, int *handle)
-{
-    object_hold(owner);
-    return handle_lend(kinds[keyval->kind].owner, owner, handle);
-}
-
-static int call_copy(struct keyval *keyval, struct object *owner, void *value, void **copy,
-                     bool *keep)
-{
-    int handle, flag = 0;
-    TRY(lend_handle(keyval, owner, &handle));
-    bool lent = call_lend_lock();
-    int code = ((MPI_Copy_function *)keyval->callbacks.copy)(
-        handle, keyval->object.handle, keyval->callbacks.extra_state, value, copy, &flag);
-    call_reclaim_lock(lent);
-    *keep = flag != 0;
-    TRY(handle_end_loan(kinds[keyval->kind].owner, &handle));
-    return callback_result(keyval, "copy", code);
-}
-
-static int call_delete(struct keyval *keyval, struct object *owner, void *value)
-{
-    int handle;
-    TRY(lend_handle(keyval, owner, &handle));
-    bool lent = call_lend_lock();
-    int code = ((MPI_Delete_function *)keyval->callbacks.erase)(
-        handle, keyval->object.handle, value, keyval->callbacks.extra_state);
-    call_reclaim_lock(lent);
-    TRY(handle_end_loan(kinds[keyval->kind].owner, &handle));
-    return callback_result(keyval, "delete", code);
-}
-
-static void forget(struct keyval *keyval)
-{
-    if (keyval->object.handle)
-        handle_take_back(HANDLE_KEYVAL, keyval->object.handle);
+    struct binding_call *call = MPIR_Binding_call;
+    enum value_form form = call ? call->values : VALUE_ADDRESS;
+    if (call)
+        call->values = VALUE_ADDRESS;
+    return form;
 }
 
 int api_create_keyval(enum keyval_kind kind, MPI_Copy_function *copy, MPI_Delete_function *erase,
                       int *handle, void *extra_state)
 {
-    static const struct keyval_trampolines trampolines = {call_copy, call_delete, forget};
-    struct keyval_callbacks callbacks = {&trampolines, (void (*)(void))copy, (void (*)(void))erase,
-                                         extra_state};
+    struct keyval_callbacks callbacks = {&keyval_trampolines, (void (*)(void))copy, (void (*)(void))erase,
+                                         extra_state, take_form()};
     struct keyval *keyval;
     TRY(keyval_create(kind, callbacks, &keyval));
     return handle_give(HANDLE_KEYVAL, &keyval->object, handle);
@@ -110,7 +65,7 @@ int keyval_from_handle(enum keyval_kind kind, int handle, struct keyval **keyval
     *keyval = container_of(object, struct keyval, object);
     if ((*keyval)->kind != kind)
         return error_new(ERR_KEYVAL, "keyval %#x was made for %s, but must be one for %s", handle,
-                         kinds[(*keyval)->kind].owners, kinds[kind].owners);
+                         owners[(*keyval)->kind], owners[kind]);
     return 0;
 }
 
@@ -128,25 +83,44 @@ int api_free_keyval(enum keyval_kind kind, int *handle)
     return 0;
 }
 
-int api_comm_set_attr(struct comm *comm, int handle, void *value)
+int keyval_set(enum keyval_kind kind, struct attributes *list, struct object *owner, int handle,
+               void *value)
 {
     struct keyval *keyval;
-    TRY(keyval_from_handle(KEYVAL_COMM, handle, &keyval));
-    return attribute_set(&comm->attributes, &comm->channel.object, keyval, value);
+    TRY(keyval_from_handle(kind, handle, &keyval));
+    return attribute_set(list, owner, keyval, value_in_form(take_form(), value));
+}
+
+int keyval_get(enum keyval_kind kind, const struct attributes *list, int handle, void **value,
+               bool *found)
+{
+    struct keyval *keyval;
+    TRY(keyval_from_handle(kind, handle, &keyval));
+    struct attribute_value *stored = attribute_get(list, keyval);
+    *found = stored != NULL;
+    if (stored)
+        *value = value_as_seen(stored, take_form());
+    return 0;
+}
+
+void *keyval_predefined_value(void *address, int64_t integer)
+{
+    return take_form() == VALUE_ADDRESS ? address : (void *)(intptr_t)integer;
+}
+
+int api_comm_set_attr(struct comm *comm, int handle, void *value)
+{
+    return keyval_set(KEYVAL_COMM, &comm->attributes, &comm->channel.object, handle, value);
 }
 
 int api_comm_get_attr(struct comm *comm, int handle, void **value, bool *found)
 {
     const struct predefined *fixed = find_predefined(handle);
-    if (fixed) {
-        *found = !fixed->negative_is_unknown || *fixed->value >= 0;
-        if (*found)
-            *value = fixed->value;
-        return 0;
-    }
-    struct keyval *keyval;
-    TRY(keyval_from_handle(KEYVAL_COMM, handle, &keyval));
-    *found = attribute_get(&comm->attributes, keyval, value);
+    if (!fixed)
+        return keyval_get(KEYVAL_COMM, &comm->attributes, handle, value, found);
+    *found = !fixed->negative_is_unknown || *fixed->value >= 0;
+    if (*found)
+        *value = keyval_predefined_value(fixed->value, *fixed->value);
     return 0;
 }
 

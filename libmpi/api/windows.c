@@ -25,38 +25,26 @@ void api_win_get_name(const struct window *window, char *name, int *length)
 
 int api_win_set_attr(struct window *window, int handle, void *value)
 {
-    struct keyval *keyval;
-    TRY(keyval_from_handle(KEYVAL_WINDOW, handle, &keyval));
-    return attribute_set(&window->comm.attributes, &window_channel(window)->object, keyval, value);
+    return keyval_set(KEYVAL_WINDOW, &window->comm.attributes, &window_channel(window)->object, handle, value);
 }
 
 int api_win_get_attr(struct window *window, int handle, void **value, bool *found)
 {
     static int model = MPI_WIN_UNIFIED;
     *found = true;
-    switch (handle) {
-    case MPI_WIN_BASE:
+    if (keyval_is(handle, MPI_WIN_BASE))
         *value = window_self(window)->base;
-        return 0;
-    case MPI_WIN_SIZE:
-        *value = &window_self(window)->size;
-        return 0;
-    case MPI_WIN_DISP_UNIT:
-        *value = &window->narrow_unit;
-        return 0;
-    case MPI_WIN_CREATE_FLAVOR:
-        *value = &window->flavor;
-        return 0;
-    case MPI_WIN_MODEL:
-        *value = &model;
-        return 0;
-    default:
+    else if (keyval_is(handle, MPI_WIN_SIZE))
+        *value = keyval_predefined_value(&window_self(window)->size, window_self(window)->size);
+    else if (keyval_is(handle, MPI_WIN_DISP_UNIT))
+        *value = keyval_predefined_value(&window->narrow_unit, window->narrow_unit);
+    else if (keyval_is(handle, MPI_WIN_CREATE_FLAVOR))
+        *value = keyval_predefined_value(&window->flavor, window->flavor);
+    else if (keyval_is(handle, MPI_WIN_MODEL))
+        *value = keyval_predefined_value(&model, model);
+    else
         *found = false;
-    }
-    struct keyval *keyval;
-    TRY(keyval_from_handle(KEYVAL_WINDOW, handle, &keyval));
-    *found = attribute_get(&window->comm.attributes, keyval, value);
-    return 0;
+    return *found ? 0 : keyval_get(KEYVAL_WINDOW, &window->comm.attributes, handle, value, found);
 }
 
 int api_win_delete_attr(struct window *window, int handle)

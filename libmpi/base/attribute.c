@@ -8,7 +8,7 @@
 struct attribute {
     struct attribute *older;
     struct keyval *keyval;
-    void *value;
+    struct attribute_value value;
     bool is_dying; /* its delete callback is running */
 };
 
@@ -38,7 +38,7 @@ static struct attribute *find(const struct attributes *list, const struct keyval
     return attribute;
 }
 
-static struct attribute *new_attribute(struct keyval *keyval, void *value)
+static struct attribute *new_attribute(struct keyval *keyval, struct attribute_value value)
 {
     struct attribute *attribute = malloc(sizeof *attribute);
     if (attribute) {
@@ -78,12 +78,12 @@ static void unlink_attribute(struct attributes *list, const struct attribute *at
     }
 }
 
-static int call_delete(const struct attribute *attribute, struct object *owner)
+static int call_delete(struct attribute *attribute, struct object *owner)
 {
     struct keyval *keyval = attribute->keyval;
     if (!keyval->callbacks.erase)
         return 0;
-    return keyval->callbacks.trampolines->erase(keyval, owner, attribute->value);
+    return keyval->callbacks.trampolines->erase(keyval, owner, &attribute->value);
 }
 
 /* The callback can still read the attribute; only this call may free it. */
@@ -100,12 +100,10 @@ static int delete_attribute(struct attributes *list, struct object *owner,
     return 0;
 }
 
-bool attribute_get(const struct attributes *list, const struct keyval *keyval, void **value)
+struct attribute_value *attribute_get(const struct attributes *list, const struct keyval *keyval)
 {
-    const struct attribute *attribute = find(list, keyval);
-    if (attribute)
-        *value = attribute->value;
-    return attribute != NULL;
+    struct attribute *attribute = find(list, keyval);
+    return attribute ? &attribute->value : NULL;
 }
 
 int attribute_delete(struct attributes *list, struct object *owner, struct keyval *keyval)
@@ -114,7 +112,7 @@ int attribute_delete(struct attributes *list, struct object *owner, struct keyva
     return attribute && !attribute->is_dying ? delete_attribute(list, owner, attribute) : 0;
 }
 
-int attribute_set(struct attributes *list, struct object *owner, struct keyval *keyval, void *value)
+int attribute_set(struct attributes *list, struct object *owner, struct keyval *keyval, struct attribute_value value)
 {
     struct attribute *attribute = new_attribute(keyval, value);
     if (!attribute)
@@ -154,7 +152,7 @@ static int prepare_copies(const struct attributes *from, struct attributes *blan
     for (const struct attribute *original = from->newest; original; original = original->older) {
         if (!original->keyval->callbacks.copy)
             continue;
-        struct attribute *blank = new_attribute(original->keyval, NULL);
+        struct attribute *blank = new_attribute(original->keyval, (struct attribute_value){0});
         if (!blank)
             return error_no_memory("copies of attributes");
         push(blanks, blank);
@@ -167,10 +165,10 @@ static int copy_attribute(struct attribute *blank, const struct attributes *from
                           struct object *from_owner, struct attributes *to)
 {
     struct keyval *keyval = blank->keyval;
-    void *value;
+    struct attribute_value *value = attribute_get(from, keyval);
     bool keep = false;
     int error = 0;
-    if (attribute_get(from, keyval, &value))
+    if (value)
         error =
             keyval->callbacks.trampolines->copy(keyval, from_owner, value, &blank->value, &keep);
     if (keep && !error)

@@ -12,12 +12,22 @@
 
 enum keyval_kind { KEYVAL_COMM, KEYVAL_DATATYPE, KEYVAL_WINDOW };
 
+/* C's values are addresses. Fortran's are integers, to which C is given a pointer. */
+enum value_form { VALUE_ADDRESS, VALUE_WIDE, VALUE_NARROW };
+
+struct attribute_value {
+    enum value_form form;
+    void *whole; /* in any form */
+    int narrow;
+};
+
 struct keyval;
 
 struct keyval_trampolines {
     /* These two give 0 or an error, and are called only if the keyval has such a callback. */
-    int (*copy)(struct keyval *keyval, struct object *owner, void *value, void **copy, bool *keep);
-    int (*erase)(struct keyval *keyval, struct object *owner, void *value);
+    int (*copy)(struct keyval *keyval, struct object *owner, struct attribute_value *value,
+                struct attribute_value *copy, bool *keep);
+    int (*erase)(struct keyval *keyval, struct object *owner, struct attribute_value *value);
     /* May be NULL. Called as the keyval is destroyed, until when callbacks need its handle. */
     void (*forget)(struct keyval *keyval);
 };
@@ -27,6 +37,7 @@ struct keyval_callbacks {
     void (*copy)(void);  /* the application's; without one the attribute is not copied */
     void (*erase)(void); /* its delete callback */
     void *extra_state;
+    enum value_form form; /* in which they take values */
 };
 
 struct keyval {
@@ -44,12 +55,12 @@ struct attributes {
 /* Free it with object_release. */
 int keyval_create(enum keyval_kind kind, struct keyval_callbacks callbacks, struct keyval **keyval);
 
-/* Says whether there is such an attribute; `value` is written only if so. */
-bool attribute_get(const struct attributes *list, const struct keyval *keyval, void **value);
+/* NULL if there is no such attribute. The value stays at this address until it is deleted. */
+struct attribute_value *attribute_get(const struct attributes *list, const struct keyval *keyval);
 
 /* Deletes any old value first. If its callback fails, that value stays. */
 int attribute_set(struct attributes *list, struct object *owner, struct keyval *keyval,
-                  void *value);
+                  struct attribute_value value);
 
 /* If the callback fails, the attribute stays. Deleting one that is not there is no error. */
 int attribute_delete(struct attributes *list, struct object *owner, struct keyval *keyval);

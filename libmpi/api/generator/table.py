@@ -9,9 +9,10 @@ from string import Template
 from typing import Iterator
 
 KIND_FIELDS = {"c", "large", "local", "before", "check", "pass", "after", "result", "cleanup",
-               "raises"}
+               "raises", "fortran", "lasts"}
 HANDLE_FIELDS = {"type", "object", "table", "null"}
 ENTRIES = {"running", "query", "anytime", "unlocked", "tool"}
+REACHES = {"c_only", "legacy"}
 
 
 class TableError(Exception):
@@ -56,6 +57,7 @@ class Parameter:
     kind: Phrase
     conditions: list[Phrase]
     large_kind: Phrase | None
+    fortran: Phrase | None
 
 
 @dataclass
@@ -69,6 +71,7 @@ class Function:
     returns: str | None = None
     large: bool = False
     large_work: Phrase | None = None
+    reach: str = "everywhere"
 
 
 @dataclass
@@ -176,6 +179,8 @@ def parse_option(function: Function, line: Line) -> None:
     word, rest = line.split()
     if word[1:] in ENTRIES and not rest:
         function.entry = word[1:]
+    elif word[1:] in REACHES and not rest:
+        function.reach = word[1:]
     elif word == "+cannot_fail" and not rest:
         function.cannot_fail = True
     elif word == "+returns" and rest:
@@ -189,11 +194,13 @@ def parse_option(function: Function, line: Line) -> None:
 
 def parse_parameter(line: Line) -> Parameter:
     name, rest = line.split()
+    rest, _, fortran = rest.partition(" as ")
     kinds, *conditions = re.split(r"\s+if\s+", rest)
     kind, bar, large_kind = (part.strip() for part in kinds.partition("|"))
     return Parameter(line, name, parse_phrase(line, kind),
                      [parse_phrase(line, condition) for condition in conditions],
-                     parse_phrase(line, large_kind) if bar else None)
+                     parse_phrase(line, large_kind) if bar else None,
+                     parse_phrase(line, fortran) if fortran else None)
 
 
 def inherit(table: Table, function: Function, line: Line) -> Function:
