@@ -35,7 +35,8 @@ static void print(unsigned chosen)
     if (*separator)
         fputs(chosen & (COMPILERS | CONFIGURATION) ? "\n\n" : "\n", stdout);
     if (chosen & COMPILERS)
-        printf("Compilation\nCC: %s\nCXX: %s\nF77: %s\nFC: %s\n\n", BUILD_CC, BUILD_CXX, BUILD_FC, BUILD_FC);
+        printf("Compilation\nCC: %s\nCXX: %s\nF77: %s\nFC: %s\n\n", BUILD_CC, BUILD_CXX, BUILD_FC,
+               BUILD_FC);
     if (chosen & CONFIGURATION)
         printf("Configuration\n%s\n\n", BUILD_ARGUMENTS);
 }

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -21,7 +22,7 @@ MARK = "MVDIAG_TEST_MARK"
 
 
 def compile_program(source, *flags):
-    """Compiles a C or C++ file, named from the top of the tree, and returns the program."""
+    """Compiles a C, C++ or Fortran file, named from the top of the tree, and returns the program."""
     source = SOURCE / source
     folder = BUILD / "test-programs" / source.parent.name
     program = folder / "".join([source.stem, *flags]).replace("/", "_")
@@ -31,10 +32,11 @@ def compile_program(source, *flags):
         fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run side by side.
         built = program.stat().st_mtime if program.exists() else -1
         if any(file.stat().st_mtime > built for file in inputs):
-            compiler = BIN / ("mpicc" if source.suffix == ".c" else "mpicxx")
-            subprocess.run([compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
-                            f"-I{SOURCE}", "-pthread", source, *flags, "-o", program, "-lm"],
-                           check=True, timeout=120)
+            compiler = BIN / {".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort")
+            with tempfile.TemporaryDirectory() as modules:
+                subprocess.run([compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror",
+                                "-D_GNU_SOURCE", f"-I{SOURCE}", "-pthread", source, *flags, "-o",
+                                program, "-lm"], check=True, timeout=120, cwd=modules)
     return program
 
 

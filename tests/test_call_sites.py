@@ -1,9 +1,11 @@
 """Places in the code and the stacks above them, however the program was built."""
 
+import sys
+
 import pytest
 
 from diagnosis import await_finding
-from harness import SOURCE, compile_program, line_of
+from harness import LIB, SOURCE, compile_program, line_of
 
 PROGRAM = "tests/programs/wrapped.c"
 WRAPPER = "tests/programs/wrapper.c"
@@ -99,3 +101,30 @@ def test_a_library_keeps_its_lines_after_another_has_taken_its_place(box):
     site = truncation(box, compile_program(HOST), "./first.so", "./second.so")
     assert stack(site) == [*RECEIVE, in_main("truncates", HOST)]
     assert site["module"] == str(box.folder / "first.so")
+
+
+def test_a_cxx_function_is_named_with_its_scope(box):
+    (box.folder / "mesh.cpp").write_text(
+        "#include <mpi.h>\nnamespace grid { template <int N> struct Mesh { void swap(int tag) {\n"
+        "MPI_Recv(0, 0, MPI_INT, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE); } }; }\n"
+        "int main() { MPI_Init(0, 0); grid::Mesh<3>().swap(1); }\n")
+    box.run("mpicxx", "-g", "mesh.cpp")
+    box.start("./a.out", env=TRACED)
+    (site,) = await_finding(box, "deadlock", "error", [0])["sites"]
+    assert stack(site) == [("grid::Mesh<3>::swap", 3), ("main", 4)]
+
+
+def test_a_python_program_is_cited_by_its_own_lines(box):
+    script = box.folder / "solver.py"
+    script.write_text("import ctypes, sys\n"
+                      "mpi = ctypes.CDLL(sys.argv[1])\n"
+                      "def wait():\n"
+                      "    mpi.MPI_Recv(None, 0, 0x4c000405, 0, 0, 0x44000000, ctypes.c_void_p(1))\n"
+                      "mpi.MPI_Init(None, None)\n"
+                      "wait()\n")
+    box.start(sys.executable, script, LIB / "libmpi.so.12", env=TRACED)
+    (site,) = await_finding(box, "deadlock", "error", [0])["sites"]
+    assert stack(site)[-2:] == [("wait", 4), ("<module>", 6)]
+    assert site["callers"][-1]["file"] == str(script)
+    assert "wait (solver.py:4) < <module> (solver.py:6)" in \
+        box.run("mvdiag", "analyze", status=1).stdout

@@ -17,7 +17,7 @@
 
 #include "libmpi/base/compiler.h"
 
-#define BOARD_MAGIC UINT64_C(0x6d76626f61726433) /* changes with the layout */
+#define BOARD_MAGIC UINT64_C(0x6d76626f61726434) /* changes with the layout */
 #define BOARD_FILE_NAME "mvdiag-board"           /* the memfd's, as /proc/PID/fd shows it */
 
 /* Begins the name of a thread that is the library's own, and so can release no waiting rank. */
@@ -41,6 +41,7 @@ enum {
     BOARD_NAME_SIZE = 48,
     BOARD_ADDRESS_SIZE = 64,
     BOARD_TEXT_SIZE = 400,
+    BOARD_PYTHON_SIZE = 1536,
     BOARD_JOB_NAME_SIZE = 128,
     BOARD_SETTINGS_SIZE = 32768,
 };
@@ -89,7 +90,8 @@ struct board_thread {
     site_id stack_site;
     uint64_t stack_calls; /* `calls` when the stack was taken */
     uint32_t frame_count;
-    uint64_t frames[BOARD_FRAMES]; /* return addresses, innermost first */
+    uint64_t frames[BOARD_FRAMES];        /* return addresses, innermost first */
+    char python_stack[BOARD_PYTHON_SIZE]; /* as Python prints it; may be empty or cut short */
 };
 
 enum peer_transport { TRANSPORT_SELF, TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_VERBS };

@@ -22,4 +22,6 @@ void client_after_fork(void);
 /* snapshot.c */
 void snapshot_load_unwinder(void);
 
+void python_take_stack(char stack[BOARD_PYTHON_SIZE]);
+
 #endif

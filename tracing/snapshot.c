@@ -38,6 +38,7 @@ void trace_snapshot_stack(void)
     snapshot_load_unwinder();
     void *frames[BOARD_FRAMES];
     int count = unwind ? unwind(frames, BOARD_FRAMES) : 0;
+    python_take_stack(thread->python_stack);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved;
 

@@ -47,8 +47,8 @@ static enum value_form take_form(void)
 int api_create_keyval(enum keyval_kind kind, MPI_Copy_function *copy, MPI_Delete_function *erase,
                       int *handle, void *extra_state)
 {
-    struct keyval_callbacks callbacks = {&keyval_trampolines, (void (*)(void))copy, (void (*)(void))erase,
-                                         extra_state, take_form()};
+    struct keyval_callbacks callbacks = {&keyval_trampolines, (void (*)(void))copy,
+                                         (void (*)(void))erase, extra_state, take_form()};
     struct keyval *keyval;
     TRY(keyval_create(kind, callbacks, &keyval));
     return handle_give(HANDLE_KEYVAL, &keyval->object, handle);

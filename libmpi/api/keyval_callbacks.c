@@ -83,7 +83,8 @@ static int run_delete(const struct keyval *keyval, int owner, struct attribute_v
             owner, handle, value_as_seen(value, VALUE_ADDRESS), callbacks->extra_state);
     struct attribute_value state = value_in_form(callbacks->form, callbacks->extra_state),
                            in = value_in_form(callbacks->form, value->whole);
-    ((fortran_delete *)callbacks->erase)(&owner, &handle, address_of(&in), address_of(&state), &code);
+    ((fortran_delete *)callbacks->erase)(&owner, &handle, address_of(&in), address_of(&state),
+                                         &code);
     return code;
 }
 

@@ -25,7 +25,8 @@ void api_win_get_name(const struct window *window, char *name, int *length)
 
 int api_win_set_attr(struct window *window, int handle, void *value)
 {
-    return keyval_set(KEYVAL_WINDOW, &window->comm.attributes, &window_channel(window)->object, handle, value);
+    return keyval_set(KEYVAL_WINDOW, &window->comm.attributes, &window_channel(window)->object,
+                      handle, value);
 }
 
 int api_win_get_attr(struct window *window, int handle, void **value, bool *found)

@@ -112,7 +112,8 @@ int attribute_delete(struct attributes *list, struct object *owner, struct keyva
     return attribute && !attribute->is_dying ? delete_attribute(list, owner, attribute) : 0;
 }
 
-int attribute_set(struct attributes *list, struct object *owner, struct keyval *keyval, struct attribute_value value)
+int attribute_set(struct attributes *list, struct object *owner, struct keyval *keyval,
+                  struct attribute_value value)
 {
     struct attribute *attribute = new_attribute(keyval, value);
     if (!attribute)

@@ -19,8 +19,8 @@ int fortran_allocate(size_t count, size_t size, void *pointer)
     memcpy(pointer, &memory, sizeof memory);
     if (memory)
         return 0;
-    return fortran_refuse(MPI_ERR_NO_MEM, "there is no memory for %zu bytes, to convert an argument",
-                          count * size);
+    return fortran_refuse(MPI_ERR_NO_MEM,
+                          "there is no memory for %zu bytes, to convert an argument", count * size);
 }
 
 int fortran_widen(const int *narrow, int count, MPI_Aint **wide)

@@ -8,11 +8,12 @@ typedef void conversion_procedure(void *buffer, MPI_Datatype *type, void *count,
 typedef void extent_procedure(MPI_Datatype *type, MPI_Aint *extent, MPI_Aint *state, int *error);
 
 int closure_new(fortran_procedure *first, fortran_procedure *second, fortran_procedure *third,
-                const MPI_Aint *state, struct closure **closure)
+                MPI_Aint *state, bool is_copied, struct closure **closure)
 {
     int error = fortran_allocate(1, sizeof **closure, closure);
     if (!error)
-        **closure = (struct closure){{first, second, third}, *state};
+        **closure =
+            (struct closure){{first, second, third}, is_copied ? &(*closure)->copy : state, *state};
     return error;
 }
 
@@ -20,7 +21,7 @@ int fortran_grequest_query(void *state, MPI_Status *status)
 {
     struct closure *closure = state;
     int error = MPI_SUCCESS;
-    ((query_procedure *)closure->procedures[0])(&closure->state, status, &error);
+    ((query_procedure *)closure->procedures[0])(closure->state, status, &error);
     return error;
 }
 
@@ -28,7 +29,7 @@ int fortran_grequest_free(void *state)
 {
     struct closure *closure = state;
     int error = MPI_SUCCESS;
-    ((free_procedure *)closure->procedures[1])(&closure->state, &error);
+    ((free_procedure *)closure->procedures[1])(closure->state, &error);
     free(closure);
     return error;
 }
@@ -37,7 +38,7 @@ int fortran_grequest_cancel(void *state, int is_complete)
 {
     struct closure *closure = state;
     int error = MPI_SUCCESS;
-    ((cancel_procedure *)closure->procedures[2])(&closure->state, &is_complete, &error);
+    ((cancel_procedure *)closure->procedures[2])(closure->state, &is_complete, &error);
     return error;
 }
 
@@ -46,7 +47,7 @@ static int convert(int which, void *buffer, MPI_Datatype type, void *count, void
 {
     int error = MPI_SUCCESS;
     ((conversion_procedure *)closure->procedures[which])(buffer, &type, count, in_file, &position,
-                                                         &closure->state, &error);
+                                                         closure->state, &error);
     return error;
 }
 
@@ -66,6 +67,6 @@ int fortran_datarep_extent(MPI_Datatype type, MPI_Aint *extent, void *state)
 {
     struct closure *closure = state;
     int error = MPI_SUCCESS;
-    ((extent_procedure *)closure->procedures[2])(&type, extent, &closure->state, &error);
+    ((extent_procedure *)closure->procedures[2])(&type, extent, closure->state, &error);
     return error;
 }

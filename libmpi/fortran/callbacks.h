@@ -9,11 +9,13 @@ typedef void fortran_procedure(void);
 /* What C's callbacks get as their state. */
 struct closure {
     fortran_procedure *procedures[3];
-    MPI_Aint state;
+    MPI_Aint *state;
+    MPI_Aint copy;
 };
 
+/* With `is_copied` the callbacks get the state's value, and otherwise the variable itself. */
 int closure_new(fortran_procedure *first, fortran_procedure *second, fortran_procedure *third,
-                const MPI_Aint *state, struct closure **closure);
+                MPI_Aint *state, bool is_copied, struct closure **closure);
 
 /* The procedures are query, free and cancel. Freeing also frees the closure. */
 MPI_Grequest_query_function fortran_grequest_query;

@@ -1,4 +1,5 @@
-/* Strings, which Fortran pads with blanks and C ends with a null. Results are the caller's to free. */
+/* Strings, which Fortran pads with blanks and C ends with a null. Results are the caller's to free.
+ */
 #ifndef FORTRAN_TEXT_H
 #define FORTRAN_TEXT_H
 

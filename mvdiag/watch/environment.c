@@ -60,10 +60,14 @@ static bool append(const char *name, const char *item)
  */
 bool run_environment_enter(const struct run_environment *environment)
 {
+    /* MPICH's own work with no other libmpi. The first is there if Fortran was built. */
+    const char *fortran = text("%s/libmpifort.so.12", environment->libraries);
+    const char *cxx = text("%s/libmpicxx.so.12", environment->libraries);
     return (settings.trace || setenv("MV2_TRACE", "1", true) == 0) &&
            setenv("MV2_TRACE_DIR", environment->folder, true) == 0 &&
            setenv("MV2_WATCH_ID", environment->id, true) == 0 &&
            append("LD_PRELOAD", text("%s/" LIBRARY, environment->libraries)) &&
-           append("LD_LIBRARY_PATH", environment->libraries) &&
+           (access(fortran, R_OK) != 0 || append("LD_PRELOAD", fortran)) &&
+           append("LD_PRELOAD", cxx) && append("LD_LIBRARY_PATH", environment->libraries) &&
            append("ASAN_OPTIONS", "verify_asan_link_order=0");
 }

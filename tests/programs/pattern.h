@@ -29,6 +29,14 @@ static inline void pattern_check(const unsigned char *bytes, size_t size, int se
     size_t right = 0;
     while (right < size && bytes[right] == pattern_byte(right, seed))
         right++;
+    size_t wrong = 0, zeros = 0;
+    for (size_t i = right; i < size; i++) {
+        wrong += bytes[i] != pattern_byte(i, seed);
+        zeros += bytes[i] == 0;
+    }
+    if (wrong)
+        fprintf(stderr, "from %p on, %zu bytes are wrong and %zu are 0\n",
+                (const void *)(bytes + right), wrong, zeros);
     CHECK_EQUAL(right, size);
 }
 

@@ -1,6 +1,7 @@
 #include "tracing/recorder/code_rows.h"
 
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,18 +59,12 @@ static bool may_have_new_code(const struct rank *rank, const struct view *view)
     return view->copy->site_count > rank->sites.count || rank->sample.taken_at > rank->written_at;
 }
 
-/* What lies outside `main` is only the program's start. */
-static bool is_main(const struct place *place)
-{
-    return place->function && strcmp(place->function, "main") == 0;
-}
-
 /* Adds a place and those into which it was inlined. Returns false once the stack is complete. */
 static bool extend(struct known_stack *stack, const struct place *place)
 {
     for (; place && stack->count < ARRAY_LENGTH(stack->places); place = place->caller) {
         stack->places[stack->count++] = place;
-        if (is_main(place))
+        if (place->is_main)
             return false;
     }
     return !place;
@@ -144,10 +139,37 @@ static bool add_frames(struct writer *writer, const struct thread *thread, int64
     for (; place; place = place->caller) {
         INSERT(writer->database, "frame", integer(thread->id), integer((*depth)++),
                integer(id_of_frame(writer, place)));
-        if (is_main(place))
+        if (place->is_main)
             return false;
     }
     return true;
+}
+
+/* Python writes a line for each frame, innermost first. Says whether there were any. */
+static bool add_python_frames(struct writer *writer, const struct thread *thread, int64_t *depth)
+{
+    char file[BOARD_PYTHON_SIZE], line[BOARD_PYTHON_SIZE], function[BOARD_PYTHON_SIZE];
+    int64_t first = *depth;
+    const char *rest =
+        thread->slot && thread->frames == thread->slot->frames ? thread->slot->python_stack : "";
+    for (rest = strchr(rest, '\n'); rest && strchr(rest + 1, '\n'); rest = strchr(rest + 1, '\n')) {
+        if (sscanf(rest, " File \"%[^\"\n]\", line %[0-9] in %[^\n]", file, line, function) != 3)
+            break;
+        add_site(
+            writer->database, writer->next_id, NULL,
+            &(struct place){function, file, (int)strtol(line, NULL, 10), file, "", .offset = -1});
+        INSERT(writer->database, "frame", integer(thread->id), integer((*depth)++),
+               integer(writer->next_id++));
+    }
+    return *depth > first;
+}
+
+/* Whether the name of a program, or of a library after its "lib", begins so. */
+static bool is_named(const struct module *module, const char *start)
+{
+    const char *name = module ? basename(module_path(module)) : "";
+    name += strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
+    return strncmp(name, start, strlen(start)) == 0;
 }
 
 static void add_stack(struct writer *writer, const struct rank *rank, const struct view *view,
@@ -158,11 +180,16 @@ static void add_stack(struct writer *writer, const struct rank *rank, const stru
     for (uint32_t index = 0; index < thread->frame_count; index++) {
         uint64_t address = thread->frames[index];
         const struct mapping *mapping = address_space_find(&rank->space, address - 1);
-        if (mapping && library && mapping->module == library->module)
+        if (mapping && ((library && mapping->module == library->module) ||
+                        is_named(mapping->module, "mpifort.so")))
             continue;
         if (thread->site < min64(rank->sites.count, view->copy->site_count) &&
             address == view->copy->sites[thread->site].address)
             add_frames(writer, thread, &depth, rank->sites.stacks[thread->site].jump);
+        /* Python's frames take the place of the interpreter's, which say nothing of the program. */
+        if (depth > 0 && mapping && is_named(mapping->module, "python") &&
+            add_python_frames(writer, thread, &depth))
+            return;
         if (!add_frames(writer, thread, &depth, address_space_call(&rank->space, address)))
             return;
     }

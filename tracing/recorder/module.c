@@ -1,6 +1,5 @@
 #include "tracing/recorder/module.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <search.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tracing/recorder/names.h"
 #include "tracing/recorder/tail_call.h"
 
 enum { DEEPEST_INLINING = 32, LONGEST_BUILD_ID = 64 };
@@ -44,16 +44,6 @@ struct module *module_new(const char *path, int file)
 const char *module_path(const struct module *module)
 {
     return module->path;
-}
-
-/* A host that runs C++ has its library, and others need not load it. */
-char *module_demangle(const char *name)
-{
-    static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
-    void *library = demangle ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
-    if (library)
-        demangle = (__typeof__(demangle))dlsym(library, "__cxa_demangle");
-    return demangle ? demangle(name, NULL, NULL, NULL) : NULL;
 }
 
 /* Each module has a session to itself, in which it lies at the addresses it was linked for. */
@@ -96,7 +86,7 @@ static const char *symbol_at(Dwfl_Module *module, Dwarf_Addr address)
     const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
     if (!name || offset >= symbol.st_size)
         return NULL;
-    const char *readable = strncmp(name, "_Z", 2) == 0 ? module_demangle(name) : NULL;
+    const char *readable = names_qualified(name);
     return readable ? readable : name;
 }
 
@@ -169,6 +159,22 @@ static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place *caller)
     }
 }
 
+/* A function that is private to its file has no symbol in the debug information. */
+static const char *name_of(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    const char *qualified = symbol ? names_qualified(symbol) : NULL;
+    return qualified ? qualified : dwarf_diename(function);
+}
+
+/* The second is a Fortran program, whose `main` the compiler makes up. */
+static bool is_main(const char *function)
+{
+    return function && (strcmp(function, "main") == 0 || strcmp(function, "MAIN__") == 0);
+}
+
 static void add_source(Dwarf *dwarf, Dwarf_Addr address, struct place *place)
 {
     Dwarf_Die unit;
@@ -182,8 +188,10 @@ static void add_source(Dwarf *dwarf, Dwarf_Addr address, struct place *place)
     find_scopes(&unit, &scopes);
     const char *symbol = place->function;
     for (int depth = scopes.count - 1; depth >= 0; depth--) {
-        const char *name = dwarf_diename(&scopes.functions[depth]);
+        const char *name = name_of(&scopes.functions[depth]);
         place->function = name || depth ? name : symbol;
+        place->is_main = is_main(place->function) ||
+                         dwarf_hasattr_integrate(&scopes.functions[depth], DW_AT_main_subprogram);
         struct place *caller = depth ? malloc(sizeof *caller) : NULL;
         if (!caller)
             break;
@@ -213,6 +221,7 @@ static void describe(struct module *module, uint64_t file_offset, struct place *
 
     Dwarf_Addr address = (Dwarf_Addr)place->offset + bias;
     place->function = symbol_at(module->loaded, address);
+    place->is_main = is_main(place->function);
     Dwarf *dwarf = is_c_library(module) ? NULL : dwfl_module_getdwarf(module->loaded, &bias);
     if (dwarf)
         add_source(dwarf, address - bias, place);

@@ -12,6 +12,7 @@ struct place {
     int64_t offset;             /* the address as the module was linked; negative if unknown */
     const struct place *caller; /* if `function` was inlined, where that was */
     struct module *owner;
+    bool is_main; /* what lies outside it is only the program's start */
 };
 
 /* Takes over the open file, which is -1 if it could not be had. Returns NULL without memory. */
@@ -24,8 +25,5 @@ const struct place *module_place(struct module *module, uint64_t file_offset);
 
 /* If the call at a place from module_place reached MPI's `call` by a jump, the jump; or NULL. */
 const struct place *module_jump(const struct place *place, const char *call);
-
-/* A C++ symbol or type as it is written, in memory of its own; or NULL. */
-char *module_demangle(const char *name);
 
 #endif

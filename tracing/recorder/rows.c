@@ -8,6 +8,7 @@
 #include "libmpi/base/clock.h"
 #include "libmpi/base/constants.h"
 #include "libmpi/base/settings.h"
+#include "tracing/recorder/names.h"
 
 /* The format's words. An empty one stands for NULL. */
 
@@ -158,7 +159,7 @@ static void add_ending(struct database *database, const struct rank *rank, const
     const struct fate *fate = &rank->process.fate;
     int status = fate->wait_status;
     bool exited = status >= 0 && WIFEXITED(status), killed = status >= 0 && WIFSIGNALED(status);
-    char *exception = copy->exception[0] ? module_demangle(copy->exception) : NULL;
+    char *exception = copy->exception[0] ? names_demangle(copy->exception) : NULL;
     INSERT(
         database, "ending", unless_zero(copy->exit_thread),
         integer_if(exited || copy->exit_thread, exited ? WEXITSTATUS(status) : copy->exit_status),

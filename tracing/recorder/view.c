@@ -74,6 +74,7 @@ static void copy_threads(struct board *copy, const struct board *live)
         thread->calls = atomic_load(&slot->calls);
         thread->tid = atomic_load(&slot->tid) == tid ? tid : 0;
         thread->frame_count = (uint32_t)min64(thread->frame_count, BOARD_FRAMES);
+        END_TEXT(thread->python_stack);
     }
 }
 
