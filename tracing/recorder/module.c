@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tracing/recorder/functions.h"
 #include "tracing/recorder/names.h"
 #include "tracing/recorder/tail_call.h"
 
@@ -90,17 +91,6 @@ static const char *symbol_at(Dwfl_Module *module, Dwarf_Addr address)
     return readable ? readable : name;
 }
 
-/* Not every compiler writes the index of addresses, or lists every unit in it. */
-static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
-{
-    if (dwarf_addrdie(dwarf, address, unit))
-        return true;
-    for (Dwarf_CU *next = NULL; dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
-        if (dwarf_haspc(unit, address) == 1)
-            return true;
-    return false;
-}
-
 /* The function around an address, and then each one inlined in that. */
 struct scopes {
     Dwarf_Addr address;
@@ -108,18 +98,9 @@ struct scopes {
     Dwarf_Die functions[DEEPEST_INLINING];
 };
 
-static int take_if_around(Dwarf_Die *function, void *data)
-{
-    struct scopes *scopes = data;
-    if (dwarf_haspc(function, scopes->address) != 1)
-        return DWARF_CB_OK;
-    scopes->functions[scopes->count++] = *function;
-    return DWARF_CB_ABORT;
-}
-
 static void find_scopes(Dwarf_Die *unit, struct scopes *scopes)
 {
-    dwarf_getfuncs(unit, take_if_around, scopes, 0);
+    scopes->count = functions_find(unit, scopes->address, &scopes->functions[0]);
     Dwarf_Die entry;
     int status = scopes->count ? dwarf_child(&scopes->functions[0], &entry) : 1;
     while (status == 0 && scopes->count < DEEPEST_INLINING) {
@@ -178,7 +159,7 @@ static bool is_main(const char *function)
 static void add_source(Dwarf *dwarf, Dwarf_Addr address, struct place *place)
 {
     Dwarf_Die unit;
-    if (!find_unit(dwarf, address, &unit))
+    if (!functions_find_unit(dwarf, address, &unit))
         return;
     Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
     if (line && dwarf_lineno(line, &place->line) == 0)
@@ -186,10 +167,8 @@ static void add_source(Dwarf *dwarf, Dwarf_Addr address, struct place *place)
 
     struct scopes scopes = {.address = address};
     find_scopes(&unit, &scopes);
-    const char *symbol = place->function;
     for (int depth = scopes.count - 1; depth >= 0; depth--) {
-        const char *name = name_of(&scopes.functions[depth]);
-        place->function = name || depth ? name : symbol;
+        place->function = name_of(&scopes.functions[depth]);
         place->is_main = is_main(place->function) ||
                          dwarf_hasattr_integrate(&scopes.functions[depth], DW_AT_main_subprogram);
         struct place *caller = depth ? malloc(sizeof *caller) : NULL;
@@ -220,11 +199,14 @@ static void describe(struct module *module, uint64_t file_offset, struct place *
         return;
 
     Dwarf_Addr address = (Dwarf_Addr)place->offset + bias;
-    place->function = symbol_at(module->loaded, address);
-    place->is_main = is_main(place->function);
     Dwarf *dwarf = is_c_library(module) ? NULL : dwfl_module_getdwarf(module->loaded, &bias);
     if (dwarf)
         add_source(dwarf, address - bias, place);
+    /* Only at need, since that reads the whole table of symbols. */
+    if (!place->function && !place->caller) {
+        place->function = symbol_at(module->loaded, address);
+        place->is_main = is_main(place->function);
+    }
 }
 
 static int compare_places(const void *a, const void *b)
@@ -261,10 +243,10 @@ static const struct place *find_jump(const struct place *place, const char *call
         return NULL;
     Dwarf_Die unit;
     struct scopes scopes = {.address = (Dwarf_Addr)place->offset + elf_bias - bias};
-    if (find_unit(dwarf, scopes.address, &unit))
+    if (functions_find_unit(dwarf, scopes.address, &unit))
         find_scopes(&unit, &scopes);
     Dwarf_Addr jump =
-        scopes.count ? tail_call_find(dwarf, &scopes.functions[0], scopes.address, call) : 0;
+        scopes.count ? tail_call_find(loaded, &scopes.functions[0], scopes.address, call) : 0;
     struct place *found = jump ? malloc(sizeof *found) : NULL;
     if (!found)
         return NULL;

@@ -4,6 +4,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "tracing/recorder/functions.h"
+
 enum { DEEPEST_SCOPE = 64 };
 
 typedef void call_visitor(Dwarf_Die *call, void *data);
@@ -46,9 +48,23 @@ static const char *callee_of(Dwarf_Die *call, Dwarf_Die *callee)
     return is_known && dwarf_formref_die(&attribute, callee) ? dwarf_diename(callee) : NULL;
 }
 
+/* In C or Fortran, whose names may have any case. */
+static const char *without_profiling(const char *name)
+{
+    return name + (name[0] == 'P' || name[0] == 'p');
+}
+
 static bool is_mpi(const char *name)
 {
-    return strncmp(name + (name[0] == 'P'), "MPI_", strlen("MPI_")) == 0;
+    return strncasecmp(without_profiling(name), "MPI_", strlen("MPI_")) == 0;
+}
+
+static bool leads_to(const char *name, const char *call)
+{
+    name = without_profiling(name);
+    size_t length = strlen(call);
+    return strncasecmp(name, call, length) == 0 &&
+           (!name[length] || strncmp(name + length, "_f08", strlen("_f08")) == 0);
 }
 
 static bool has_code(Dwarf_Die *function)
@@ -83,12 +99,33 @@ static int take_definition(Dwarf_Die *function, void *data)
     return DWARF_CB_OK;
 }
 
-static bool find_definition(Dwarf *dwarf, struct search *search)
+static bool find_defining_unit(Dwfl_Module *module, Dwarf_Die *function, Dwarf_Die *unit)
+{
+    if (!dwarf_hasattr_integrate(function, DW_AT_external))
+        return dwarf_diecu(function, unit, NULL, NULL) != NULL;
+    Dwarf_Attribute attribute;
+    const char *wanted =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    wanted = wanted ? wanted : dwarf_diename(function);
+    Dwarf_Addr bias;
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
+    for (int index = dwfl_module_getsymtab(module); index-- > 0;) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(module, index, &symbol, &address, NULL, NULL, NULL);
+        if (name && symbol.st_shndx != SHN_UNDEF && strcmp(name, wanted) == 0)
+            return functions_find_unit(dwarf, address - bias, unit);
+    }
+    return false;
+}
+
+static bool find_definition(Dwfl_Module *module, struct search *search)
 {
     if (has_code(&search->function))
         return true;
     Dwarf_Die unit;
-    for (Dwarf_CU *next = NULL; dwarf_get_units(dwarf, next, &next, NULL, NULL, &unit, NULL) == 0;)
+    if (find_defining_unit(module, &search->function, &unit))
         dwarf_getfuncs(&unit, take_definition, search, 0);
     return search->count == 1;
 }
@@ -103,17 +140,18 @@ static void take_jump(Dwarf_Die *call, void *data)
     const char *name = callee_of(call, &callee);
     if (!name || !is_mpi(name)) {
         search->count += 2;
-    } else if (strcmp(name + (name[0] == 'P'), search->name) == 0) {
+    } else if (leads_to(name, search->name)) {
         search->address = address_of(call);
         search->count++;
     }
 }
 
-Dwarf_Addr tail_call_find(Dwarf *dwarf, Dwarf_Die *caller, Dwarf_Addr address, const char *call)
+Dwarf_Addr tail_call_find(Dwfl_Module *module, Dwarf_Die *caller, Dwarf_Addr address,
+                          const char *call)
 {
     struct search callee = {.address = address}, jump = {.name = call};
     each_call(caller, take_callee, &callee);
-    if (!callee.name || is_mpi(callee.name) || !find_definition(dwarf, &callee))
+    if (!callee.name || is_mpi(callee.name) || !find_definition(module, &callee))
         return 0;
     each_call(&callee.function, take_jump, &jump);
     return jump.count == 1 ? jump.address : 0;

@@ -2,12 +2,13 @@
 #ifndef RECORDER_TAIL_CALL_H
 #define RECORDER_TAIL_CALL_H
 
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 
 /*
  * What the function `caller` calls at `address` has led to the MPI function `call`. Gives the
  * address of the one jump by which that can have happened; or 0, as for a direct call.
  */
-Dwarf_Addr tail_call_find(Dwarf *dwarf, Dwarf_Die *caller, Dwarf_Addr address, const char *call);
+Dwarf_Addr tail_call_find(Dwfl_Module *module, Dwarf_Die *caller, Dwarf_Addr address,
+                          const char *call);
 
 #endif
