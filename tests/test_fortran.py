@@ -97,3 +97,16 @@ def test_run_moves_a_bare_program_built_for_mpich_to_this_library(box):
     box.run("mpifort.mpich", SOURCE / DEADLOCK, "-Wl,--disable-new-dtags,-rpath,/usr/lib")
     result = box.run("mvdiag", "run", "--abort", "mpiexec", "-n", 2, "./a.out", status=86)
     assert "deadlock" in result.stderr and "halo::exchange" in result.stderr
+
+
+def test_the_routine_above_an_applications_own_wrappers_is_named(box):
+    (box.folder / "passing.f90").write_text(
+        "module passing\ncontains\nsubroutine take()\nuse mpi_f08\n"
+        "call MPI_Recv(i, 1, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)\nend\nend\n")
+    (box.folder / "solver.f90").write_text("subroutine solve()\nuse passing\ncall take()\nend\n")
+    (box.folder / "main.f90").write_text("use mpi_f08\ncall MPI_Init()\ncall solve()\nend\n")
+    box.run("mpifort", "-g", "-shared", "-fPIC", "passing.f90", "solver.f90", "-o", "libapp.so")
+    box.run("mpifort", "-g", "main.f90", box.folder / "libapp.so")
+    box.start("./a.out", env={"MV2_TRACE": 1})
+    await_finding(box, "deadlock", "error", [0])
+    assert "solver.f90:3" in box.run("mvdiag", "top").stdout

@@ -138,12 +138,45 @@ struct callers callers_at_incident(const struct rank *rank, const struct inciden
     return (struct callers){recorded_callers(rank, incident->site, incident->id), STACK_INCIDENT};
 }
 
+/* A Fortran module's or a C++ class's or namespace's; 0 if it has none. */
+static size_t length_of_scope(const struct site *site)
+{
+    const char *end = site->function ? strstr(site->function, "::") : NULL;
+    return end ? (size_t)(end - site->function) + strlen("::") : 0;
+}
+
+static bool is_of_one_part(const struct site *a, const struct site *b)
+{
+    size_t scope = length_of_scope(a);
+    return (a->file && b->file && strcmp(a->file, b->file) == 0) ||
+           (scope && b->function && strncmp(a->function, b->function, scope) == 0);
+}
+
+/* An application that is itself a library may keep its MPI calls in a module or a class. */
+static int64_t first_outside_scope(const struct site *site, site_list frames)
+{
+    const struct site *inner = site;
+    bool has_scope = length_of_scope(site) > 0;
+    vector_for_each (frame, frames) {
+        if ((*frame)->line <= 0 || !same_module(*frame, site->module))
+            break;
+        if (!is_of_one_part(inner, *frame))
+            return has_scope ? frame - frames.items : NONE;
+        inner = *frame;
+        has_scope |= length_of_scope(inner) > 0;
+    }
+    return NONE;
+}
+
 /* The user's code is taken to be what has lines, outside the wrapper; or else the program. */
 int64_t callers_find_user(const struct rank *rank, const struct site *site, site_list frames)
 {
     bool is_in_program = same_module(site, rank->program);
     if (is_in_program && site->line > 0)
         return NONE;
+    int64_t within = first_outside_scope(site, frames);
+    if (within != NONE)
+        return within;
     vector_for_each (frame, frames)
         if ((*frame)->line > 0 && !is_in_runtime(*frame) &&
             (is_in_program || !same_module(*frame, site->module)))
