@@ -11,6 +11,12 @@
 
 enum { LONGEST_VALUE = 1 << 16 };
 
+/* Its count of memory is under a lock, at which threads that read logs would queue. */
+__attribute__((constructor)) static void configure_sqlite(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 static void fail(struct database *database, const char *problem)
 {
     if (!database->problem)
@@ -90,7 +96,8 @@ void database_open(struct database *database, const char *path)
     } else if (status.st_size == 0) {
         fail(database, "is empty");
     } else if (sqlite3_open_v2(immutable_uri(path), &database->handle,
-                               SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) != SQLITE_OK) {
+                               SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                               NULL) != SQLITE_OK) {
         fail_as_sqlite_says(database);
     } else {
         sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);

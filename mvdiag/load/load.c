@@ -7,6 +7,7 @@
 #include "mvdiag/load/outsiders.h"
 #include "mvdiag/load/rank_log.h"
 #include "mvdiag/load/tables.h"
+#include "mvdiag/support/parallel.h"
 #include "mvdiag/support/progress.h"
 #include "tracing/schema.h"
 
@@ -20,11 +21,11 @@ struct loader {
     const char *refusal;
 };
 
-static void close_log(struct loader *loader, struct database *database, const char *path)
+static void refuse_if_too_new(struct loader *loader, const struct database *database,
+                              const char *path)
 {
     if (database->too_new && !loader->refusal)
         loader->refusal = text("'%s' %s", text_made_safe(path), database->problem);
-    database_close(database);
 }
 
 static void read_heartbeats(struct loader *loader, int64_t node)
@@ -40,22 +41,45 @@ static void read_heartbeats(struct loader *loader, int64_t node)
     }
     while (loader->heartbeat_nodes.count < loader->heartbeats.count)
         *vector_add(loader->heartbeat_nodes) = node;
-    close_log(loader, &database, path);
+    refuse_if_too_new(loader, &database, path);
+    database_close(&database);
 }
 
-static void read_rank(struct loader *loader, int64_t number)
-{
+struct reading {
+    const char *path;
     struct database database;
-    const char *path = text("%s/" LOG_RANK_FILE, loader->job->folder, (int)number);
-    database_open(&database, path);
-    struct rank *rank = rank_log_read(&database);
-    if (!rank)
-        tally_add(&loader->rejected, database.problem, number);
-    else if (rank->rank != number)
-        tally_add(&loader->rejected, "holds the log of another rank", number);
-    else
-        *vector_add(loader->candidates) = rank;
-    close_log(loader, &database, path);
+    struct rank *rank;
+};
+
+static void read_rank(size_t index, void *readings)
+{
+    struct reading *reading = (struct reading *)readings + index;
+    database_open(&reading->database, reading->path);
+    reading->rank = rank_log_read(&reading->database);
+    database_close(&reading->database);
+}
+
+static void read_ranks(struct loader *loader)
+{
+    const rank_list numbers = loader->listing.ranks;
+    struct reading *readings = allocate(numbers.count, sizeof *readings);
+    for (size_t index = 0; index < numbers.count; index++)
+        readings[index].path =
+            text("%s/" LOG_RANK_FILE, loader->job->folder, (int)numbers.items[index]);
+    progress_begin("Reading logs", numbers.count);
+    parallel_for(numbers.count, read_rank, readings);
+    progress_end();
+
+    for (size_t index = 0; index < numbers.count; index++) {
+        const struct reading *reading = &readings[index];
+        if (!reading->rank)
+            tally_add(&loader->rejected, reading->database.problem, numbers.items[index]);
+        else if (reading->rank->rank != numbers.items[index])
+            tally_add(&loader->rejected, "holds the log of another rank", numbers.items[index]);
+        else
+            *vector_add(loader->candidates) = reading->rank;
+        refuse_if_too_new(loader, &reading->database, reading->path);
+    }
 }
 
 /* The job is the one that most logs belong to; in a tie, the one that its folder is named for. */
@@ -167,12 +191,7 @@ const char *load_job(const char *folder, struct job *job)
     /* Heartbeats first: then a log that is behind its heartbeat is stale, and not just racing. */
     vector_for_each (node, loader.listing.nodes)
         read_heartbeats(&loader, *node);
-    progress_begin("Reading logs", loader.listing.ranks.count);
-    vector_for_each (number, loader.listing.ranks) {
-        read_rank(&loader, *number);
-        progress_step();
-    }
-    progress_end();
+    read_ranks(&loader);
     if (loader.refusal)
         return loader.refusal;
     if (loader.candidates.count == 0) {
@@ -192,4 +211,19 @@ const char *load_job(const char *folder, struct job *job)
     mention_attachment(job);
     job->state = liveness_of(job);
     return NULL;
+}
+
+bool load_finds_all_busy(const char *folder)
+{
+    struct listing listing;
+    bool is_busy = !folder_list(folder, &listing) && listing.ranks.count;
+    for (size_t index = 0; is_busy && index < listing.ranks.count; index++) {
+        struct database database;
+        database_open(&database,
+                      text("%s/" LOG_RANK_FILE, folder, (int)listing.ranks.items[index]));
+        const struct rank *rank = rank_log_read_process(&database);
+        is_busy = rank && rank->alive == 1 && rank->phase == PHASE_RUNNING && !rank->confirmed;
+        database_close(&database);
+    }
+    return is_busy;
 }

@@ -10,4 +10,7 @@
  */
 const char *load_job(const char *folder, struct job *job);
 
+/* Whether every rank had lately moved, by a look that costs a small part of a load. */
+bool load_finds_all_busy(const char *folder);
+
 #endif

@@ -8,8 +8,12 @@
 
 enum { CHUNK_SIZE = 1 << 20 };
 
-static _Thread_local struct obstack heap;
-static _Thread_local bool heap_is_open;
+struct heap {
+    struct obstack stack;
+    struct heap *next;
+};
+
+static _Thread_local struct heap *heap; /* then those that were adopted */
 
 void out_of_memory(void)
 {
@@ -22,23 +26,47 @@ __attribute__((constructor)) static void handle_exhaustion(void)
     obstack_alloc_failed_handler = out_of_memory;
 }
 
+static struct obstack *own_stack(void)
+{
+    if (!heap) {
+        if (!(heap = calloc(1, sizeof *heap)))
+            out_of_memory();
+        obstack_specify_allocation(&heap->stack, CHUNK_SIZE, 0, malloc, free);
+    }
+    return &heap->stack;
+}
+
 void *allocate(size_t count, size_t size)
 {
-    if (!heap_is_open) {
-        obstack_specify_allocation(&heap, CHUNK_SIZE, 0, malloc, free);
-        heap_is_open = true;
-    }
     int bytes; /* an obstack counts in int */
     if (__builtin_mul_overflow(count, size, &bytes))
         out_of_memory();
-    return memset(obstack_alloc(&heap, bytes), 0, (size_t)bytes);
+    return memset(obstack_alloc(own_stack(), bytes), 0, (size_t)bytes);
 }
 
 void memory_release_all(void)
 {
-    if (heap_is_open)
-        obstack_free(&heap, NULL);
-    heap_is_open = false;
+    for (struct heap *next; heap; heap = next) {
+        next = heap->next;
+        obstack_free(&heap->stack, NULL);
+        free(heap);
+    }
+}
+
+struct heap *memory_give_up(void)
+{
+    struct heap *given = heap;
+    heap = NULL;
+    return given;
+}
+
+void memory_adopt(struct heap *given)
+{
+    own_stack();
+    struct heap **end = &heap->next;
+    while (*end)
+        end = &(*end)->next;
+    *end = given;
 }
 
 void *memory_mark(void)
@@ -48,7 +76,7 @@ void *memory_mark(void)
 
 void memory_release_to(void *mark)
 {
-    obstack_free(&heap, mark);
+    obstack_free(own_stack(), mark);
 }
 
 /* A vector's capacity is its count rounded up to a power of two. */

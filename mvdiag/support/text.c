@@ -39,6 +39,9 @@ static bool changes_direction(wchar_t character)
 /* The bytes in the first character, or 0 if it is not fit to show. */
 static size_t printable_length(const char *bytes, wchar_t *character)
 {
+    *character = (unsigned char)*bytes;
+    if (*bytes >= ' ' && *bytes <= '~')
+        return 1;
     size_t length = mbrtowc(character, bytes, strnlen(bytes, MB_CUR_MAX), &(mbstate_t){0});
     bool fit =
         length <= MB_CUR_MAX && iswprint((wint_t)*character) && !changes_direction(*character);

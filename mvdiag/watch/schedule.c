@@ -6,13 +6,15 @@
 
 #include "libmpi/base/clock.h"
 #include "mvdiag/load/folder.h"
+#include "mvdiag/load/load.h"
 #include "tracing/schema.h"
 
 #define SILENCE (LOG_HEARTBEAT_INTERVAL + SECOND)
 #define LONGEST_REST (30 * SECOND) /* the watcher may have been suspended at its work */
 #define LONGEST_PAUSE (300 * SECOND)
 
-enum { REST_PER_WORK = 9 }; /* so analysing takes a tenth of a processor */
+/* So analysing takes a tenth of a processor, or far less while no rank can be hanging. */
+enum { REST_PER_WORK = 9, BUSY_REST_PER_WORK = 500 };
 
 static uint64_t stamp_of(const struct stat *file)
 {
@@ -32,6 +34,18 @@ static uint64_t stamp_of_logs(int descriptor, const char *folder)
     return stamp;
 }
 
+/* A busy job's logs keep changing, so there will be another occasion. */
+static bool can_wait(struct schedule *schedule, const char *folder)
+{
+    int64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    if (clock_now() >= schedule->busy_rest_until || !load_finds_all_busy(folder))
+        return false;
+    int64_t work = clock_read(CLOCK_PROCESS_CPUTIME_ID) - began;
+    schedule->analysed_at = schedule->logs_changed_at = clock_now();
+    schedule->rests_until = clock_now() + smaller(REST_PER_WORK * work, LONGEST_REST);
+    return true;
+}
+
 /* Every file comes by a rename, which changes the folder. NFS renews its times on an open. */
 void schedule_update(struct schedule *schedule, const char *folder)
 {
@@ -46,7 +60,7 @@ void schedule_update(struct schedule *schedule, const char *folder)
     }
     if (schedule->has_new_files && clock_now() >= schedule->rests_until) {
         uint64_t stamp = stamp_of_logs(descriptor, folder);
-        schedule->has_new_logs |= stamp != schedule->logs_stamp;
+        schedule->has_new_logs |= stamp != schedule->logs_stamp && !can_wait(schedule, folder);
         schedule->logs_stamp = stamp;
         schedule->has_new_files = false;
     }
@@ -98,4 +112,6 @@ void schedule_end_analysis(struct schedule *schedule)
     int64_t rest = larger(REST_PER_WORK * work, clock_now() - schedule->analysed_at);
     schedule->analysed_at = clock_now();
     schedule->rests_until = schedule->analysed_at + smaller(rest, LONGEST_REST);
+    schedule->busy_rest_until =
+        schedule->analysed_at + smaller(BUSY_REST_PER_WORK * work, LONGEST_REST);
 }

@@ -14,11 +14,11 @@ struct schedule {
     bool is_proven;    /* hung, so that heartbeats can add nothing */
     int64_t wanted_at; /* the watcher's own wish for a look; 0 for none */
     int64_t analysed_at, rests_until;
-    int64_t processor_time; /* when the latest analysis began */
+    int64_t busy_rest_until; /* holds instead while every rank keeps moving */
+    int64_t processor_time;  /* when the latest analysis began */
 };
 
-/* Notes what has changed. It opens no log, and while nothing is written it only opens the folder.
- */
+/* Notes what has changed. While nothing is written it only opens the folder. */
 void schedule_update(struct schedule *schedule, const char *folder);
 bool schedule_is_due(const struct schedule *schedule);
 void schedule_begin_analysis(struct schedule *schedule);

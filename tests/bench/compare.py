@@ -1,117 +1,111 @@
 #!/usr/bin/env python3
-"""Builds bench.c against this library and against Open MPI, runs them in turns, and compares."""
+"""Builds bench.c against this library and its peers, runs them in turns, and compares."""
+
+from __future__ import annotations
 
 import argparse
-import os
+import math
+import random
+import re
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
+from typing import Callable, Sequence
 
-TOP = Path(__file__).resolve().parents[2]
-BANDWIDTH_FROM = 1 << 20
+import libraries
+from libraries import TOP, Library
 
-# For each transport, what holds Open MPI to it, and what holds this library to it.
-TRANSPORTS: dict[str, tuple[list[str], dict[str, str]]] = {
-    "shm": (["--mca", "btl", "self,vader"], {}),
-    "tcp": (["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"],
-            {"MV2_USE_SHARED_MEM": "0", "MV2_NETWORK": "tcp"}),
-}
+SOURCE = "tests/bench/bench.c"
+ROWS = re.findall(r'^    \{"([\w-]+)"', (TOP / SOURCE).read_text(), re.M)
+ONLY_ON_REQUEST = {"alltoall-8B"}
+RESAMPLES = 2000
 
-
-@dataclass
-class Contender:
-    name: str
-    compiler: str
-    launcher: list[str]
-    environment: dict[str, str]
-    times: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+# A library's microseconds, by row and then by run.
+Times = dict[str, list[float]]
 
 
-def contenders(prefix: Path, peer_prefix: Path | None, transport: str) -> list[Contender]:
-    """The peer comes first."""
-    def peer(program: str) -> str:
-        return str(peer_prefix / "bin" / program) if peer_prefix else f"{program}.openmpi"
-
-    peer_flags, settings = TRANSPORTS[transport]
-    compiler, launcher = str(prefix / "bin/mpicc"), [str(prefix / "bin/mpiexec")]
-    return [
-        Contender("Open MPI", peer("mpicc"),
-                  [peer("mpiexec"), "--allow-run-as-root", "--bind-to", "core",
-                   "--mca", "pml", "ob1", *peer_flags], {"OMPI_CC": "cc"}),
-        Contender("mvdiag", compiler, launcher, {**settings, "MV2_TRACE": "0"}),
-        Contender("mvdiag traced", compiler, launcher, {**settings, "MV2_TRACE": "1"}),
-    ]
-
-
-def output_of(command: list[str], contender: Contender, folder: str) -> str:
-    try:
-        return subprocess.run(command, env={**os.environ, **contender.environment}, cwd=folder,
-                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
-                              check=True, timeout=300).stdout
-    except (OSError, subprocess.SubprocessError) as error:
-        sys.exit(f"compare.py: {contender.name}: {error}")
-
-
-def measure(everyone: list[Contender], runs: int, rows: list[str]) -> dict[str, int]:
-    """Fills in the contenders' times, and returns each row's message size."""
-    sizes = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for index, contender in enumerate(everyone):
-            output_of([contender.compiler, "-O2", f"-I{TOP}", str(TOP / "tests/bench/bench.c"),
-                       "-o", f"bench{index}"], contender, folder)
+def measure(everyone: list[Library], ranks: int, runs: int, rows: list[str]) -> list[Times]:
+    """The cores' distance from each other changes within seconds, so each row is a turn."""
+    times: list[Times] = [defaultdict(list) for _ in everyone]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        programs = [library.build(SOURCE, folder) for library in everyone]
         for run in range(runs):
-            for turn in range(len(everyone)):
-                index = (run + turn) % len(everyone)
-                contender = everyone[index]
-                command = [*contender.launcher, "-n", "2", f"./bench{index}", *rows]
-                for line in output_of(command, contender, folder).splitlines():
-                    row, size, microseconds = line.split()
-                    sizes[row] = int(size)
-                    contender.times[row].append(float(microseconds))
-    return sizes
+            for row in rows:
+                for turn in range(len(everyone)):
+                    index = (run + turn) % len(everyone)
+                    library = everyone[index]
+                    output = library.output_of(library.command(ranks, programs[index], row), folder)
+                    times[index][row].append(float(output.split()[-1]))
+    return times
 
 
-def cell(contender: Contender, peer: Contender, row: str, size: int) -> str:
-    time = statistics.median(contender.times[row])
-    text = f"{time:.3g} us" if time < 1000 else f"{time:.0f} us"
-    if size >= BANDWIDTH_FROM:
-        text += f", {size / time / 1000:.1f} GB/s"
-    if contender is not peer:
-        ratios = [ours / theirs for ours, theirs in zip(contender.times[row], peer.times[row])]
-        text += f" ({statistics.median(ratios):.2f})"
-    return text
+def ratios(ours: list[float], theirs: list[float]) -> list[float]:
+    return [mine / other for mine, other in zip(ours, theirs)]
+
+
+def geometric_mean(numbers: Sequence[float]) -> float:
+    return math.exp(statistics.fmean(map(math.log, numbers)))
+
+
+def estimate(samples: list[list[float]]) -> str:
+    """The geometric mean of the samples' medians, with its 90% bootstrap interval."""
+    def value(pick: Callable[[list[float]], list[float]]) -> float:
+        return geometric_mean([statistics.median(pick(sample)) for sample in samples])
+
+    chance = random.Random(0)
+    drawn = sorted(value(lambda sample: chance.choices(sample, k=len(sample)))
+                   for _ in range(RESAMPLES))
+    return f"{value(list):.2f} ({drawn[RESAMPLES // 20]:.2f}-{drawn[-RESAMPLES // 20]:.2f})"
+
+
+def report(everyone: list[Library], times: list[Times], peer_count: int, rows: list[str]) -> None:
+    peers, untraced, traced = times[:peer_count], times[peer_count], times[peer_count + 1]
+    columns = {"traced / untraced": [ratios(traced[row], untraced[row]) for row in rows]}
+    if peers:
+        best = {row: min((peer[row] for peer in peers), key=statistics.median) for row in rows}
+        columns = {**{f"{name} / best peer": [ratios(ours[row], best[row]) for row in rows]
+                      for name, ours in (("untraced", untraced), ("traced", traced))}, **columns}
+    table = [["", *(library.name for library in everyone), *columns]]
+    for index, row in enumerate(rows):
+        medians = [statistics.median(each[row]) for each in times]
+        table.append([row, *(f"{each:.3g}" if each < 1000 else f"{each:.0f}" for each in medians),
+                      *(estimate([column[index]]) for column in columns.values())])
+    table.append(["geometric mean", *[""] * len(everyone), *map(estimate, columns.values())])
+    widths = [max(map(len, column)) for column in zip(*table)]
+    for cells in table:
+        print("  ".join(text.ljust(width) for text, width in zip(cells, widths)).rstrip())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--prefix", type=Path, required=True, help="where mvdiag is installed")
-    parser.add_argument("--peer-prefix", type=Path, help="an Open MPI other than Debian's")
-    parser.add_argument("--transport", choices=TRANSPORTS, default="shm",
+    libraries.add_options(parser)
+    parser.add_argument("--alone", action="store_true", help="run no peer")
+    parser.add_argument("--trace", default="1", help="MV2_TRACE of the traced runs (default 1)")
+    parser.add_argument("--transport", choices=["shm", "tcp"], default="shm",
                         help="shared memory (the default), or TCP over loopback")
-    parser.add_argument("--runs", type=int, default=11, help="of each library (default 11)")
-    parser.add_argument("rows", nargs="*", help="the rows to run (default all)")
+    parser.add_argument("--ranks", type=int, default=2, help="more than 2 for collectives only")
+    parser.add_argument("--runs", type=int, default=9, help="of each library (default 9)")
+    parser.add_argument("rows", nargs="*", help=f"of {', '.join(ROWS)}")
     options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
-
-    everyone = contenders(options.prefix.resolve(),
-                          options.peer_prefix.resolve() if options.peer_prefix else None,
-                          options.transport)
-    sizes = measure(everyone, options.runs, options.rows)
-    if unknown := set(options.rows) - set(sizes):
+    rows = options.rows or [row for row in ROWS if row not in ONLY_ON_REQUEST]
+    if unknown := set(rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    if options.runs < 1 or options.ranks < 2:
+        parser.error("--runs must be at least 1, and --ranks at least 2")
+    if options.ranks > 2 and not all(row.startswith(("all", "b")) for row in rows):
+        parser.error("with more than 2 ranks, name the rows of collectives")
 
-    print(f"Medians of {options.runs} runs. In brackets: the median ratio to the peer's time.\n")
-    table = [["", *(contender.name for contender in everyone)]]
-    table += [[row, *(cell(contender, everyone[0], row, size) for contender in everyone)]
-              for row, size in sizes.items()]
-    widths = [max(map(len, column)) for column in zip(*table)]
-    for cells in table:
-        print("   ".join(text.ljust(width) for text, width in zip(cells, widths)).rstrip())
+    peers = [] if options.alone else libraries.peers(options.peer, options.transport)
+    untraced, traced = libraries.ours(options.prefix, options.transport)
+    everyone = [*peers, untraced,
+                replace(traced, environment={**traced.environment, "MV2_TRACE": options.trace})]
+    times = measure(everyone, options.ranks, options.runs, rows)
+    print(f"Microseconds, as medians of {options.runs} runs. A ratio is the median of those of "
+          "paired runs, with its 90% interval.\n")
+    report(everyone, times, len(peers), rows)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,19 @@
 #include "tracing/schema.h"
 
 enum { PAGE_BYTES = 1024 }; /* every table takes a page, and most hold a few rows */
+enum { MOST_STATEMENTS = 64 };
 
-/* The bytes of an empty log. */
-static unsigned char *blank;
-static sqlite3_int64 blank_size;
+/*
+ * Parsing the schema and the statements costs more than a log's rows do. So one database serves for
+ * every file: each is a transaction, which is saved and then rolled back.
+ */
+static struct {
+    sqlite3 *handle;
+    struct statement {
+        const char *key; /* a table's name, or the statement's own text */
+        sqlite3_stmt *prepared;
+    } statements[MOST_STATEMENTS];
+} kept;
 
 static bool check(struct database *database, int status)
 {
@@ -22,77 +31,81 @@ static bool check(struct database *database, int status)
 static void run(struct database *database, const char *statements)
 {
     if (!database->status)
-        check(database, sqlite3_exec(database->handle, statements, NULL, NULL, NULL));
+        check(database, sqlite3_exec(kept.handle, statements, NULL, NULL, NULL));
 }
 
-static void create_schema(struct database *database)
+static void create(struct database *database)
 {
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    check(database, sqlite3_open_v2(":memory:", &kept.handle, flags, NULL));
     char header[128];
     snprintf(header, sizeof header,
              "PRAGMA page_size = %d; PRAGMA application_id = %d; PRAGMA user_version = %d",
              PAGE_BYTES, LOG_APPLICATION_ID, LOG_FORMAT);
     run(database, header);
     run(database, schema_text);
-    if (!database->status)
-        blank = sqlite3_serialize(database->handle, "main", &blank_size, 0);
-}
-
-static void copy_blank(struct database *database)
-{
-    unsigned char *copy = sqlite3_malloc64(blank_size);
-    if (!copy) {
-        check(database, SQLITE_NOMEM);
-        return;
-    }
-    memcpy(copy, blank, blank_size);
-    check(database,
-          sqlite3_deserialize(database->handle, "main", copy, blank_size, blank_size,
-                              SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE));
 }
 
 void database_open(struct database *database)
 {
     *database = (struct database){0};
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (!check(database, sqlite3_open_v2(":memory:", &database->handle, flags, NULL)))
-        return;
-    if (blank)
-        copy_blank(database);
-    else
-        create_schema(database);
-    run(database, "PRAGMA journal_mode = OFF; BEGIN");
+    if (!kept.handle)
+        create(database);
+    run(database, "BEGIN");
 }
 
 void database_close(struct database *database)
 {
-    sqlite3_finalize(database->insert);
-    sqlite3_close(database->handle);
+    run(database, "ROLLBACK");
+    if (!database->status)
+        return;
+    for (size_t index = 0; index < MOST_STATEMENTS; index++)
+        sqlite3_finalize(kept.statements[index].prepared);
+    sqlite3_close(kept.handle);
+    memset(&kept, 0, sizeof kept);
 }
 
-static void prepare_insert(struct database *database, const char *table, size_t count)
+/* The one with this key, or else a free one. */
+static struct statement *statement_for(const char *key)
 {
-    sqlite3_finalize(database->insert);
-    database->insert = NULL;
-    database->insert_table = table;
+    struct statement *statement = kept.statements;
+    while (statement->key && strcmp(statement->key, key) != 0)
+        statement++;
+    return statement;
+}
 
-    /* A board may repeat a key, and that must not cost the log. */
-    sqlite3_str *builder = sqlite3_str_new(database->handle);
-    sqlite3_str_appendf(builder, "INSERT OR REPLACE INTO %s VALUES (?", table);
-    while (--count)
-        sqlite3_str_appendall(builder, ",?");
-    sqlite3_str_appendall(builder, ")");
-    char *statement = sqlite3_str_finish(builder);
-    check(database, statement
-                        ? sqlite3_prepare_v2(database->handle, statement, -1, &database->insert, 0)
-                        : SQLITE_NOMEM);
-    sqlite3_free(statement);
+static void prepare(struct database *database, struct statement *statement, const char *key,
+                    const char *source)
+{
+    statement->key = key;
+    check(database, source ? sqlite3_prepare_v2(kept.handle, source, -1, &statement->prepared, NULL)
+                           : SQLITE_NOMEM);
+}
+
+static void find_insert(struct database *database, const char *table, size_t count)
+{
+    struct statement *statement = statement_for(table);
+    if (!statement->key) {
+        /* A board may repeat a key, and that must not cost the log. */
+        sqlite3_str *builder = sqlite3_str_new(kept.handle);
+        sqlite3_str_appendf(builder, "INSERT OR REPLACE INTO %s VALUES (?", table);
+        while (--count)
+            sqlite3_str_appendall(builder, ",?");
+        sqlite3_str_appendall(builder, ")");
+        char *source = sqlite3_str_finish(builder);
+        prepare(database, statement, table, source);
+        sqlite3_free(source);
+    }
+    database->insert = statement->prepared;
+    database->insert_table = table;
 }
 
 void database_insert(struct database *database, const char *table, const struct value *values,
                      size_t count)
 {
     if (!database->status && database->insert_table != table)
-        prepare_insert(database, table, count);
+        find_insert(database, table, count);
     if (database->status)
         return;
     for (int column = 1; column <= (int)count; column++, values++) {
@@ -109,37 +122,30 @@ void database_insert(struct database *database, const char *table, const struct 
 
 void database_update(struct database *database, const char *statement, int64_t parameter)
 {
-    sqlite3_stmt *update;
-    if (database->status ||
-        !check(database, sqlite3_prepare_v2(database->handle, statement, -1, &update, NULL)))
+    struct statement *update = statement_for(statement);
+    if (!database->status && !update->key)
+        prepare(database, update, statement, statement);
+    if (database->status)
         return;
-    sqlite3_bind_int64(update, 1, parameter);
-    check(database, sqlite3_step(update));
-    sqlite3_finalize(update);
-}
-
-static void commit(struct database *database)
-{
-    if (!database->status && !sqlite3_get_autocommit(database->handle))
-        run(database, "COMMIT");
+    sqlite3_bind_int64(update->prepared, 1, parameter);
+    check(database, sqlite3_step(update->prepared));
+    sqlite3_reset(update->prepared);
 }
 
 int64_t database_size(struct database *database)
 {
-    commit(database);
     sqlite3_int64 size = 0;
     if (!database->status)
-        sqlite3_serialize(database->handle, "main", &size, SQLITE_SERIALIZE_NOCOPY);
+        sqlite3_serialize(kept.handle, "main", &size, SQLITE_SERIALIZE_NOCOPY);
     return max64(size, 0);
 }
 
 const char *database_save(struct database *database, const struct folder *folder, const char *name)
 {
-    commit(database);
     if (database->status)
         return sqlite3_errstr(database->status);
     sqlite3_int64 size;
-    unsigned char *bytes = sqlite3_serialize(database->handle, "main", &size, 0);
+    unsigned char *bytes = sqlite3_serialize(kept.handle, "main", &size, 0);
     if (!bytes)
         return sqlite3_errstr(SQLITE_NOMEM);
     int error = folder_replace(folder, name, bytes, (size_t)size);

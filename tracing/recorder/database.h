@@ -11,7 +11,6 @@
 #include "tracing/recorder/folder.h"
 
 struct database {
-    sqlite3 *handle;
     sqlite3_stmt *insert;
     const char *insert_table;
     int status; /* SQLite's code for the first failure */
@@ -66,7 +65,7 @@ static inline struct value unless_empty(const char *string)
     return text(string && *string ? string : NULL);
 }
 
-/* Gives an empty database with the schema. */
+/* Gives an empty database with the schema. Only one may be open. */
 void database_open(struct database *database);
 void database_close(struct database *database);
 

@@ -1,0 +1,13 @@
+/* Work on thousands of files, which is shared out among threads. */
+#ifndef MVDIAG_SUPPORT_PARALLEL_H
+#define MVDIAG_SUPPORT_PARALLEL_H
+
+#include <stddef.h>
+
+/*
+ * Calls `work` once for each index below `count`, in any order, as steps of the progress bar. What
+ * it allocates is the calling thread's afterwards.
+ */
+void parallel_for(size_t count, void (*work)(size_t index, void *data), void *data);
+
+#endif
