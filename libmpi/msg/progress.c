@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "libmpi/base/lock.h"
+#include "libmpi/boot/boot.h"
 #include "libmpi/msg/outbox.h"
 #include "libmpi/msg/stall.h"
 
@@ -15,6 +16,7 @@ enum {
     THREADED_SPINS = 64, /* spinning holds the library lock */
     CATCH_UP_LIMIT = 1024,
     RETRY_INTERVAL = 8,
+    THRONG = 64, /* ranks for each processor */
 };
 
 bool progress_is_crowded;
@@ -122,6 +124,13 @@ static ALWAYS_INLINE bool spin(struct wait *wait)
     return false;
 }
 
+/* In a throng the turn comes round too late, and a yield is only one more switch before sleep. */
+static bool may_yield(void)
+{
+    return !settings.use_blocking &&
+           (!board->processors || boot.local_size / board->processors < THRONG);
+}
+
 static __attribute__((noinline)) void wait_patiently(struct wait *wait)
 {
     struct stall stall;
@@ -134,7 +143,7 @@ static __attribute__((noinline)) void wait_patiently(struct wait *wait)
             if (wait->is_over(wait) || spin(wait))
                 break;
             quiet_since = clock_now();
-        } else if (now - quiet_since < YIELDING_TIME && !settings.use_blocking) {
+        } else if (now - quiet_since < YIELDING_TIME && may_yield()) {
             yield();
         } else {
             int64_t longest = stall_attend(&stall, now);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libmpi/base/settings.h"
 #include "tracing/schema.h"
 
 enum {
@@ -15,6 +16,9 @@ enum {
     /* While a rank keeps outrunning the recorder its history has gaps anyway, and rows cost time.
      */
     SAMPLE = 1024,
+    /* A round over a host takes time by the row, so in a throng each ring keeps only its share. */
+    EVENTS_PER_HOST = 1 << 18,
+    LEAST_SHARE = 64,
 };
 
 /* The oldest event that is whole: the rank may be writing over the one before it. */
@@ -24,7 +28,7 @@ static uint64_t oldest_whole(uint64_t total, size_t size)
 }
 
 static void collect(struct ring *ring, const _Atomic uint64_t *counter,
-                    const struct board_event *events, size_t size)
+                    const struct board_event *events, size_t size, size_t share)
 {
     uint64_t total = atomic_load_explicit(counter, memory_order_acquire);
     uint64_t first = ring->total;
@@ -32,6 +36,8 @@ static void collect(struct ring *ring, const _Atomic uint64_t *counter,
     if (lapped)
         first = oldest_whole(total, ring->was_lapped ? SAMPLE : size);
     ring->was_lapped = lapped;
+    if (first + share < total)
+        first = total - share;
     if (total <= first)
         return;
     ring->total = total;
@@ -51,14 +57,20 @@ static void collect(struct ring *ring, const _Atomic uint64_t *counter,
         stale++;
     memmove(added, added + stale, (count - stale) * sizeof *added);
     ring->count += count - stale;
+    if (share <= MOST_PENDING && ring->count > share)
+        ring_drop(ring, ring->count - share);
 }
 
 void history_collect(struct history *history, const struct board *live)
 {
+    size_t share =
+        live->subjects & TRACE_FULL
+            ? BOARD_TRAFFIC_EVENTS
+            : (size_t)max64(EVENTS_PER_HOST / max64(live->job.local_size, 1), LEAST_SHARE);
     collect(&history->rings[RING_TRAFFIC], &live->traffic_count, live->traffic_events,
-            BOARD_TRAFFIC_EVENTS);
-    collect(&history->rings[RING_STATE], &live->state_count, live->state_events,
-            BOARD_STATE_EVENTS);
+            BOARD_TRAFFIC_EVENTS, share);
+    collect(&history->rings[RING_STATE], &live->state_count, live->state_events, BOARD_STATE_EVENTS,
+            share);
 }
 
 size_t ring_surplus(const struct ring *ring)

@@ -12,6 +12,8 @@
 #include "libmpi/boot/boot.h"
 
 enum { PAGE = 4096, FEW_RANKS = 64, SLOTS_FOR_FEW = 256, SLOTS_FOR_MANY = 64 };
+/* Each page that a rank first writes to costs it a fault, so in a throng an inbox is one page. */
+enum { MANY_RANKS = 512, SLOTS_FOR_THRONG = PAGE / SLOT_SIZE };
 
 /* The most that a segment_offset can address. */
 #define SEGMENT_LIMIT ((uint64_t)UINT32_MAX * CACHE_LINE)
@@ -55,7 +57,9 @@ struct layout {
 static struct layout lay_out(void)
 {
     size_t ranks = (size_t)boot.local_size;
-    segment.slot_count = ranks <= FEW_RANKS ? SLOTS_FOR_FEW : SLOTS_FOR_MANY;
+    segment.slot_count = ranks <= FEW_RANKS    ? SLOTS_FOR_FEW
+                         : ranks <= MANY_RANKS ? SLOTS_FOR_MANY
+                                               : SLOTS_FOR_THRONG;
     segment.waiter_words = round_up(ranks, 64) / 64;
 
     struct layout at = {.mailboxes = sizeof(struct segment_header)};

@@ -61,6 +61,8 @@ static void adopt(int peer, struct board_peer *ledger)
 {
     links[peer].local_rank = boot_local_rank_of(peer);
     ledgers[links[peer].local_rank] = ledger;
+    /* The fault of a read, unlike that of a write, maps the pages around it too. */
+    (void)atomic_load(&segment.slots[links[peer].local_rank * segment.slot_count].stamp);
 }
 
 /* Rereads how far the peer has got; if that leaves no room, asks it to ring when there is. */
@@ -116,16 +118,32 @@ static enum send_result send_packet(int peer, const struct packet *packet)
     return SENT;
 }
 
-static __attribute__((noinline)) void announce_room(void)
+/* Rings for at most so many of those that wait for room, in turn. */
+static void wake_waiters(size_t most)
 {
-    atomic_store(&inbox.mailbox->head, inbox.head);
+    static size_t turn;
     if (!atomic_load(&inbox.mailbox->has_waiters))
         return;
     atomic_store(&inbox.mailbox->has_waiters, 0);
     _Atomic uint64_t *words = &segment.waiters[(size_t)boot.local_rank * segment.waiter_words];
-    for (size_t i = 0; i < segment.waiter_words; i++)
-        for (uint64_t bits = atomic_exchange(&words[i], 0); bits; bits &= bits - 1)
-            bell_ring(&segment.mailboxes[i * 64 + (size_t)__builtin_ctzll(bits)]);
+    for (size_t seen = 0; seen < segment.waiter_words; seen++, turn++) {
+        size_t index = turn % segment.waiter_words;
+        for (uint64_t bits = atomic_load(&words[index]); bits; bits &= bits - 1) {
+            if (most-- == 0) {
+                atomic_store(&inbox.mailbox->has_waiters, 1);
+                return;
+            }
+            atomic_fetch_and(&words[index], ~(bits & -bits));
+            bell_ring(&segment.mailboxes[index * 64 + (size_t)__builtin_ctzll(bits)]);
+        }
+    }
+}
+
+/* Waking thousands for a few slots would cost the square of their number. */
+static __attribute__((noinline)) void announce_room(void)
+{
+    atomic_store(&inbox.mailbox->head, inbox.head);
+    wake_waiters(segment.slot_count / 2);
 }
 
 /* One packet at a time: the next is better left here until its receive has been posted. */
@@ -164,6 +182,8 @@ static bool is_drained(void)
 
 bool shm_ask_for_bell(void)
 {
+    /* Those that were woken may not have wanted the room after all. */
+    wake_waiters(segment.slot_count / 2);
     uint64_t empty = inbox.head * TAIL_STEP;
     uint64_t tail = empty;
     return atomic_compare_exchange_strong(&inbox.mailbox->tail, &tail, empty | TAIL_WANTS_BELL) ||
