@@ -148,3 +148,8 @@ def test_a_bad_fault_rule_is_named_in_one_line(box, fault, complaint):
     result = box.run(compile_program(NUMBERED), env={"MV2_FAULT": fault}, status=None)
     (line,) = result.stderr.splitlines()
     assert result.returncode != 0 and f"MV2_FAULT: {complaint}" in line
+
+
+@pytest.mark.parametrize("seed, wildcards_in_100", [(1, 0), (2, 3), (3, 15)])
+def test_long_queues_match_as_a_plain_search_would(box, seed, wildcards_in_100):
+    box.mpiexec(3, "tests/programs/matching.c", seed, wildcards_in_100)

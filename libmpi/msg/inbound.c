@@ -80,7 +80,7 @@ static void keep(struct match_queues *queues, struct peer *peer, const struct he
                  uint64_t sequence, const void *data, size_t size)
 {
     struct arrival *arrival = unexpected_new(peer, header, sequence);
-    list_append(&queues->unexpected, &arrival->link);
+    match_keep(queues, arrival);
     if (header->kind == PACKET_EAGER) {
         fill(arrival, data, size);
         peer->filling_arrival = arrival;
@@ -149,7 +149,7 @@ static void withdraw_offer(struct peer *peer, const struct header *header)
             continue;
         struct header reply = {.kind = PACKET_CANCELLED,
                                .range.transfer = arrival->handshake.transfer};
-        list_remove(link);
+        match_take(arrival);
         peer->ledger->matched++;
         unexpected_free(arrival);
         outbox_send_control(peer, reply, NULL, NULL, 0);

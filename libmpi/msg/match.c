@@ -1,7 +1,10 @@
 /* Queues are found by context in a chained hash table that grows with the communicators. */
 #include "libmpi/msg/match.h"
 
+#include "libmpi/base/error.h"
+
 enum { FIRST_BUCKET_COUNT = 16 };
+enum { SHORT_SEARCH = 8 }; /* entries, beyond which the index is quicker */
 
 /* Stands in match_recent so that it is never NULL. */
 static struct match_queues no_queues = {.context = UINT64_MAX};
@@ -79,6 +82,80 @@ void match_close(struct match_queues *queues)
     free(queues);
 }
 
+static void must_index(struct index_entry *entry, const struct list *queue, int rank, int tag)
+{
+    if (!index_add(entry, queue, rank, tag))
+        error_fatal("out of memory for the index of a long queue");
+}
+
+/* Those in the index come before all the rest. */
+static void index_posted(struct match_queues *queues)
+{
+    struct list *queue = &queues->posted, *link = queue->previous;
+    while (link != queue && !container_of(link, struct transfer, link)->indexed.queue)
+        link = link->previous;
+    while ((link = link->next) != queue) {
+        struct transfer *receive = container_of(link, struct transfer, link);
+        queues->has_had_wildcards |= receive->rank == RANK_ANY || receive->tag == TAG_ANY;
+        must_index(&receive->indexed, queue, receive->rank, receive->tag);
+    }
+}
+
+static struct index_entry *earlier_of(struct index_entry *a, struct index_entry *b)
+{
+    return !a || (b && b->turn < a->turn) ? b : a;
+}
+
+struct transfer *match_search_posted(struct match_queues *queues, const struct header *header)
+{
+    struct list *queue = &queues->posted, *link = queue->next;
+    bool is_indexed = container_of(link, struct transfer, link)->indexed.queue;
+    for (int seen = 0; !is_indexed && seen < SHORT_SEARCH; seen++) {
+        if ((link = link->next) == queue)
+            return NULL;
+        struct transfer *receive = container_of(link, struct transfer, link);
+        if (match_accepts(receive->rank, receive->tag, header))
+            return receive;
+    }
+    index_posted(queues);
+    int rank = header->envelope.rank, tag = header->envelope.tag;
+    struct index_entry *found = index_find(queue, rank, tag);
+    if (queues->has_had_wildcards)
+        found = earlier_of(
+            earlier_of(found, index_find(queue, RANK_ANY, tag)),
+            earlier_of(index_find(queue, rank, TAG_ANY), index_find(queue, RANK_ANY, TAG_ANY)));
+    return found ? container_of(found, struct transfer, indexed) : NULL;
+}
+
+static void index_unexpected(struct list *queue)
+{
+    struct list *link = queue->previous;
+    while (link != queue && !container_of(link, struct arrival, link)->indexed.queue)
+        link = link->previous;
+    while ((link = link->next) != queue) {
+        struct arrival *arrival = container_of(link, struct arrival, link);
+        must_index(&arrival->indexed, queue, arrival->header.envelope.rank,
+                   arrival->header.envelope.tag);
+    }
+}
+
+/* A wildcard has to go through them all. */
+struct arrival *match_search_unexpected(struct match_queues *queues, int rank, int tag)
+{
+    struct list *queue = &queues->unexpected, *link = queue->next;
+    bool is_wild = rank == RANK_ANY || tag == TAG_ANY;
+    for (int64_t seen = 0; is_wild || seen < SHORT_SEARCH; seen++) {
+        if ((link = link->next) == queue)
+            return NULL;
+        struct arrival *arrival = container_of(link, struct arrival, link);
+        if (match_accepts(rank, tag, &arrival->header))
+            return arrival;
+    }
+    index_unexpected(queue);
+    struct index_entry *found = index_find(queue, rank, tag);
+    return found ? container_of(found, struct arrival, indexed) : NULL;
+}
+
 static void for_each_context(void (*visit)(struct match_queues *queues))
 {
     for (size_t i = 0; i < table.bucket_count; i++)
@@ -122,6 +199,7 @@ static void discard_queues(struct match_queues *queues)
 void match_stop(void)
 {
     for_each_context(discard_queues);
+    index_stop();
     free(table.buckets);
     table.buckets = NULL;
     table.bucket_count = table.size = 0;

@@ -9,6 +9,7 @@
 struct arrival {
     struct message message; /* in use once a matched probe has taken it */
     struct list link;
+    struct index_entry indexed;
     struct peer *peer;
     uint64_t sequence;
     struct header header;
@@ -22,6 +23,7 @@ struct match_queues {
     struct list posted;     /* of struct transfer */
     struct list unexpected; /* of struct arrival */
     struct match_queues *next_in_bucket;
+    bool has_had_wildcards; /* among the posted receives in the index */
     int channels; /* open on it: two, when a rank is both ends of a partitioned transfer */
 };
 
@@ -48,28 +50,52 @@ static ALWAYS_INLINE bool match_accepts(int rank, int tag, const struct header *
            (rank == header->envelope.rank || rank == RANK_ANY);
 }
 
-/* The oldest receive that accepts the message, or NULL. */
+/* For when the first of a queue is not the one. */
+struct transfer *match_search_posted(struct match_queues *queues, const struct header *header);
+struct arrival *match_search_unexpected(struct match_queues *queues, int rank, int tag);
+
+static ALWAYS_INLINE void match_post(struct match_queues *queues, struct transfer *receive)
+{
+    receive->indexed.queue = NULL;
+    list_append(&queues->posted, &receive->link);
+}
+
+/* The oldest receive that accepts the message, or NULL. The caller takes it off the queue. */
 static ALWAYS_INLINE struct transfer *match_posted(struct match_queues *queues,
                                                    const struct header *header)
 {
-    list_for_each (link, &queues->posted) {
-        struct transfer *receive = container_of(link, struct transfer, link);
-        if (match_accepts(receive->rank, receive->tag, header))
-            return receive;
-    }
-    return NULL;
+    if (list_is_empty(&queues->posted))
+        return NULL;
+    struct transfer *receive = container_of(queues->posted.next, struct transfer, link);
+    if (unlikely(!match_accepts(receive->rank, receive->tag, header)))
+        receive = match_search_posted(queues, header);
+    if (likely(receive))
+        index_remove(&receive->indexed);
+    return receive;
+}
+
+static ALWAYS_INLINE void match_keep(struct match_queues *queues, struct arrival *arrival)
+{
+    arrival->indexed.queue = NULL;
+    list_append(&queues->unexpected, &arrival->link);
 }
 
 /* The oldest message that such a receive accepts, or NULL. */
 static ALWAYS_INLINE struct arrival *match_unexpected(struct match_queues *queues, int rank,
                                                       int tag)
 {
-    list_for_each (link, &queues->unexpected) {
-        struct arrival *arrival = container_of(link, struct arrival, link);
-        if (match_accepts(rank, tag, &arrival->header))
-            return arrival;
-    }
-    return NULL;
+    if (list_is_empty(&queues->unexpected))
+        return NULL;
+    struct arrival *first = container_of(queues->unexpected.next, struct arrival, link);
+    return match_accepts(rank, tag, &first->header) ? first
+                                                    : match_search_unexpected(queues, rank, tag);
+}
+
+/* Takes a message off its queue. */
+static ALWAYS_INLINE void match_take(struct arrival *arrival)
+{
+    index_remove(&arrival->indexed);
+    list_remove(&arrival->link);
 }
 
 #endif

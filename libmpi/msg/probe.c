@@ -55,7 +55,7 @@ static bool look(int source, int tag, struct channel *channel, bool blocking,
                                   .size = arrival->header.envelope.size};
     if (arrival && message) {
         progress_note_activity();
-        list_remove(&arrival->link);
+        match_take(arrival);
         object_init(&arrival->message.object, NULL);
         arrival->message.channel = channel; /* keeps the hold, until it is received */
         *message = &arrival->message;

@@ -14,10 +14,10 @@ static ALWAYS_INLINE void post(struct transfer *receive, site_id site)
     struct match_queues *queues = receive->request.channel->queues[receive->lane];
     struct arrival *arrival = match_unexpected(queues, receive->rank, receive->tag);
     if (arrival) {
-        list_remove(&arrival->link);
+        match_take(arrival);
         inbound_hand_over(arrival, receive);
     } else {
-        list_append(&queues->posted, &receive->link);
+        match_post(queues, receive);
     }
 }
 
@@ -33,6 +33,7 @@ static int cancel_receive(struct request *request)
     if (!request->complete && receive->stage == STAGE_UNMATCHED) {
         progress_note_activity();
         request->status.cancelled = true;
+        index_remove(&receive->indexed);
         transfer_finish(receive);
     }
     return 0;

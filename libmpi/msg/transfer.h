@@ -4,6 +4,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/base/pool.h"
+#include "libmpi/msg/index.h"
 #include "libmpi/msg/loan.h"
 #include "libmpi/msg/message.h"
 #include "libmpi/msg/peer.h"
@@ -42,6 +43,7 @@ struct transfer {
     site_id peer_site;           /* of an inspected receive's message */
     uint32_t checksum;           /* of a send, or of such a message */
     struct loan *loan;           /* of a receive's buffer; may be NULL */
+    struct index_entry indexed;  /* of a posted receive */
     struct faults faults;        /* of a send to a peer that has any */
 };
 

@@ -282,7 +282,8 @@ bool service_advance(struct window *window)
     struct list *unexpected = &window_channel(window)->queues[LANE_POINT_TO_POINT]->unexpected;
     while (!list_is_empty(unexpected)) {
         progress_note_activity();
-        struct arrival *arrival = container_of(list_take_first(unexpected), struct arrival, link);
+        struct arrival *arrival = container_of(unexpected->next, struct arrival, link);
+        match_take(arrival);
         struct stream *stream = stream_from(window, arrival->header.envelope.rank);
         list_append(&stream->arrivals, &arrival->link);
         if (list_is_empty(&stream->link))
