@@ -132,3 +132,9 @@ def test_the_manual_lists_the_algorithms_in_the_order_tried():
 
 def test_a_job_ends_once_all_ranks_finalize_though_one_made_a_call_more(box):
     assert box.mpiexec(3, "tests/programs/lone_broadcast.c", timeout=20).stderr == ""
+
+
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_a_repeated_collective_heeds_every_argument(box, ranks):
+    box.mpiexec(ranks, "tests/programs/repeated_collectives.c", env={"MV2_TRACE": 1})
+    assert box.analyze()["findings"] == []

@@ -3,6 +3,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/settings.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/coll/recent.h"
 #include "libmpi/coll/selection.h"
 
 #define STRICT_KEY "strict"
@@ -28,6 +29,7 @@ int coll_agree(void)
 
 void coll_finish(void)
 {
+    recent_forget_all();
     schedule_free_spares();
 }
 

@@ -4,6 +4,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/coll/build.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/coll/recent.h"
 #include "tracing/trace.h"
 
 /*
@@ -89,18 +90,30 @@ static int run(struct schedule *schedule)
     struct request *request = &schedule->request;
     if (!request->complete)
         request_wait(&request, 1, WAIT_FOR_ALL);
-    int error = request->status.error;
-    request_retire(request);
+    return request->status.error;
+}
+
+static int perform_blocking(const struct collective_arguments *arguments, struct channel *channel)
+{
+    struct schedule *schedule = recent_take(arguments, channel);
+    if (likely(schedule)) {
+        int error = run(schedule);
+        recent_return(schedule);
+        return error;
+    }
+    TRY(plan(arguments, channel, purpose_of(arguments, channel, FORM_BLOCKING), &schedule));
+    int error = run(schedule);
+    recent_keep(schedule, arguments);
     return error;
 }
 
 int coll_perform(const struct collective_arguments *arguments, struct channel *channel,
                  struct form form)
 {
+    if (form.kind == FORM_BLOCKING)
+        return perform_blocking(arguments, channel);
     struct schedule *schedule;
     TRY(plan(arguments, channel, purpose_of(arguments, channel, form.kind), &schedule));
-    if (form.kind == FORM_BLOCKING)
-        return run(schedule);
     schedule->is_blocking = false;
     if (unlikely(settings.trace & TRACE_FULL) && !arguments->is_own)
         lending_prepare(&schedule->lending, arguments, channel);
@@ -117,7 +130,9 @@ static int barrier_for(int purpose, struct channel *channel)
     struct collective_arguments barrier = {COLLECTIVE_BARRIER, .root = NO_ROOT};
     struct schedule *schedule;
     TRY(plan(&barrier, channel, purpose, &schedule));
-    return run(schedule);
+    int error = run(schedule);
+    request_retire(&schedule->request);
+    return error;
 }
 
 int coll_final_barrier(struct channel *channel)

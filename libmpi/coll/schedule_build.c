@@ -42,7 +42,8 @@ static void destroy(struct object *object)
     lending_discard(&schedule->lending);
     if (schedule->op)
         object_release(&schedule->op->object);
-    object_release(&schedule->request.channel->object);
+    if (schedule->request.channel)
+        object_release(&schedule->request.channel->object);
 
     if (spare_count == MOST_SPARES) {
         free_schedule(schedule);
