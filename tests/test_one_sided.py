@@ -23,6 +23,15 @@ def test_every_kind_of_window(box, env):
     assert box.mpiexec(3, ONE_SIDED, *CASES, env=env).stdout.splitlines() == passed(4)
 
 
+@pytest.mark.parametrize("env", [
+    {},
+    {"MV2_USE_SHARED_MEM": 0},
+    {"MV2_SMP_USE_CMA": 0, "MV2_UNEXPECTED_MAX_SIZE": 0},
+], ids=["shm", "tcp", "no buffering"])
+def test_a_pair_needs_no_flush_for_a_fence(box, env):
+    assert box.mpiexec(2, ONE_SIDED, *CASES, env=env).stdout.splitlines() == passed(4)
+
+
 def test_direct_and_served_origins_share_a_target(hosts):
     assert hosts.run(4, ONE_SIDED, *CASES, per_host=2).stdout.splitlines() == passed(3)
 

@@ -11,6 +11,16 @@
 #include "libmpi/rma/rdma.h"
 #include "libmpi/rma/service.h"
 
+/*
+ * Between two members, the barrier's message comes behind all the commands, and nothing can
+ * overtake them by way of a third. So each has only to serve what has come before it leaves.
+ */
+static bool barrier_flushes(const struct window *window)
+{
+    return window_size(window) == 2 && window->flavor != FLAVOR_DYNAMIC && !window->audit &&
+           !window->rdma;
+}
+
 int active_fence(int assertions, struct window *window)
 {
     TRY(epoch_check_assertions(assertions));
@@ -20,11 +30,16 @@ int active_fence(int assertions, struct window *window)
         epoch_record(window, INCIDENT_EPOCH_FAULT, window->epoch_site,
                      "it asserts MPI_MODE_NOPRECEDE, and has operations to complete");
     audit_enter_fence(window, assertions);
-    origin_ask_flush(window, NULL);
+    if (!barrier_flushes(window))
+        origin_ask_flush(window, NULL);
     origin_await(window, NULL);
     rdma_await(window, NULL);
-    atomic_thread_fence(memory_order_seq_cst);
+    if (window->mapping)
+        atomic_thread_fence(memory_order_seq_cst);
     TRY(coll_barrier(window_channel(window)));
+    service_advance(window);
+    if (barrier_flushes(window))
+        origin_count_as_flushed(window);
     history_add(window, RANK_NULL, (struct board_event){.kind = EVENT_FENCE, .tag = assertions});
     window->epoch = assertions & MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE_UNUSED;
     window->epoch_site = trace_site();

@@ -176,6 +176,14 @@ void origin_ask_flush(struct window *window, struct member *target)
             add_signal(window, member, COMMAND_FLUSH);
 }
 
+void origin_count_as_flushed(struct window *window)
+{
+    for (int rank = 0; rank < window_size(window); rank++) {
+        window->members[rank].needs_flush = false;
+        window->members[rank].acknowledged = window->members[rank].accesses;
+    }
+}
+
 void origin_ask_drain(struct window *window)
 {
     for (int rank = 0; rank < window_size(window); rank++)

@@ -33,4 +33,7 @@ int origin_take_error(struct window *window, struct member *target);
 
 bool origin_advance(struct window *window);
 
+/* For when every target is sure to do all that it has been sent before anything else. */
+void origin_count_as_flushed(struct window *window);
+
 #endif
