@@ -22,6 +22,24 @@ struct board_peer *trace_add_peer(int peer, enum peer_transport transport)
     return &board->peers[count];
 }
 
+struct trace_clock trace_clock;
+
+int64_t trace_read_clock(void)
+{
+    enum { FLOOD_GAP = 4 * MICROSECOND, USES_IN_A_FLOOD = 31 }; /* between events, on average */
+    static uint64_t count_at_tick;
+    static bool is_flooded;
+    int64_t now = clock_coarse();
+    if (now != trace_clock.time) {
+        is_flooded =
+            (int64_t)(board->traffic_count - count_at_tick) * FLOOD_GAP > now - trace_clock.time &&
+            !(settings.trace & TRACE_FULL);
+        count_at_tick = board->traffic_count;
+    }
+    trace_clock = (struct trace_clock){now, is_flooded ? USES_IN_A_FLOOD : 0};
+    return now;
+}
+
 void trace_state(enum trace_subject subject, struct board_event event)
 {
     if (!(settings.trace & subject))

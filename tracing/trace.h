@@ -135,11 +135,26 @@ extern INTERNAL uint64_t trace_traffic_limit, trace_state_limit;
 /* Waits, for a bounded time, until the recorder has taken those events, and moves the limits on. */
 COLD void trace_await_room(void);
 
-/* The time for an event that is added later. */
+/*
+ * The clock costs more than all the rest of an event. So in a flood, of which the ring holds only a
+ * sample anyway, one reading serves for several. The first few events after a flood may thus be
+ * given its time, unless the rank has waited since.
+ */
+extern INTERNAL struct trace_clock {
+    int64_t time;
+    int uses_left;
+} trace_clock;
+
+int64_t trace_read_clock(void);
+
 static ALWAYS_INLINE int64_t trace_time(void)
 {
-    return settings.trace ? clock_coarse() : 0;
+    if (!settings.trace)
+        return 0;
+    return --trace_clock.uses_left >= 0 ? trace_clock.time : trace_read_clock();
 }
+
+enum { TRACE_LOOKAHEAD = 8 }; /* events; the ring is too large to stay in the nearest cache */
 
 /* Adds a traffic event, if its subject is traced. One without a time gets the present. */
 static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board_event event)
@@ -148,12 +163,13 @@ static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board
         return;
     uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
     if (!event.time)
-        event.time = clock_coarse();
+        event.time = trace_time();
     if (unlikely(count >= trace_traffic_limit))
         trace_await_room();
     atomic_thread_fence(memory_order_release); /* the count shows which event this overwrites */
     board->traffic_events[count % BOARD_TRAFFIC_EVENTS] = event;
     atomic_store_explicit(&board->traffic_count, count + 1, memory_order_release);
+    __builtin_prefetch(&board->traffic_events[(count + TRACE_LOOKAHEAD) % BOARD_TRAFFIC_EVENTS]);
 }
 
 /* The same for a state event. */

@@ -33,6 +33,16 @@ static inline void cpu_relax(void)
 #endif
 }
 
+/* Takes a line from another core's cache ahead of a store. GCC would only read it on x86. */
+static inline void prefetch_for_writing(const void *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* memcpy, without the call for the commonest small messages. Empty buffers may be NULL. */
 static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t size)
 {

@@ -103,8 +103,8 @@ static enum send_result send_packet(int peer, const struct packet *packet)
             return BUSY_NO_ROOM;
     } while (!atomic_compare_exchange_weak(&mailbox->tail, &tail, (position + 1) * TAIL_STEP));
 
-    struct slot *slot = segment.slots + (size_t)link->local_rank * segment.slot_count +
-                        (position & (segment.slot_count - 1));
+    struct slot *ring = segment.slots + (size_t)link->local_rank * segment.slot_count;
+    struct slot *slot = &ring[position & (segment.slot_count - 1)];
     segment_offset vbuf = needs_vbuf ? vbuf_take(link->local_rank) : 0;
     packet_copy_data(packet, needs_vbuf ? segment_vbuf(vbuf)->data : slot->data);
     memcpy(slot->header, packet->header, PACKET_HEADER_SIZE);
@@ -113,6 +113,9 @@ static enum send_result send_packet(int peer, const struct packet *packet)
     slot->vbuf = vbuf;
     atomic_store_explicit(&slot->stamp, (uint32_t)(position + 1), memory_order_release);
 
+    /* Either more is sent or an answer is read. The very next slot the owner is about to poll. */
+    prefetch_for_writing(&ring[(position + 4) & (segment.slot_count - 1)]);
+    __builtin_prefetch(&inbox.slots[inbox.head & (segment.slot_count - 1)]);
     if (unlikely(tail & TAIL_WANTS_BELL))
         bell_ring(mailbox);
     return SENT;
