@@ -160,17 +160,18 @@ def test_a_correct_busy_job_never_draws_an_error(box, env):
     assert errors(box.analyze()) == []
 
 
-def test_messages_dropped_from_one_sender_are_one_finding_on_one_screen(box):
+@pytest.mark.parametrize("size, first", [(64, 31), (256, 124)])
+def test_messages_dropped_from_one_sender_are_one_finding_on_one_screen(box, size, first):
     source = "examples/lost_message.c"
-    box.start_traced(64, source, env={"MV2_FAULT": "drop:from=12,to=31-63,tag=77"})
-    finding = await_finding(box, "lost-message", "error", [12, *range(31, 64)],
-                            [*range(12), *range(13, 31)])
+    box.start_traced(size, source, env={"MV2_FAULT": f"drop:from=12,to={first}-{size - 1},tag=77"})
+    finding = await_finding(box, "lost-message", "error", [12, *range(first, size)],
+                            [*range(12), *range(13, first)])
     assert finding["summary"] == \
-        "33 messages from rank 12 to ranks 31-63 were sent and never arrived."
+        f"{size - first} messages from rank 12 to ranks {first}-{size - 1} were sent and never arrived."
     assert "4 bytes with tag 77" in evidence(finding)
-    assert "Ranks 13-30 only wait, in MPI_Sendrecv" in evidence(finding)
+    assert f"Ranks 13-{first - 1} only wait, in MPI_Sendrecv" in evidence(finding)
     assert "Ranks 0-11 only wait, in MPI_Finalize" in evidence(finding)
-    assert "Ranks 31-63 wait for the sender in MPI_Sendrecv" in evidence(finding)
+    assert f"Ranks {first}-{size - 1} wait for the sender in MPI_Sendrecv" in evidence(finding)
     assert places(finding) == {place("MPI_Sendrecv", "MPI_Sendrecv(", source)}
     assert len(box.run("mvdiag", "analyze", status=1).stdout.splitlines()) < 24
 

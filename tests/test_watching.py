@@ -85,7 +85,8 @@ def test_run_keeps_the_users_settings_and_preloads(box):
     result = box.run("mvdiag", "run", "mpiexec", "-wdir", "elsewhere", "sh", "-c",
                      'echo "$LD_PRELOAD"; exec "$0"', compile_program(RING),
                      env={"MV2_USER_CONFIG": box.folder / "conf", "LD_PRELOAD": "libm.so.6"})
-    assert result.stdout.splitlines()[0] == f"libm.so.6:{LIB.resolve()}/libmpi.so.12"
+    assert result.stdout.splitlines()[0].split(":") == [
+        "libm.so.6", *(f"{LIB.resolve()}/lib{name}.so.12" for name in ("mpi", "mpifort", "mpicxx"))]
     (log,) = box.folder.glob("logs/*/rank-0.db")
     assert query(log, "SELECT value FROM setting WHERE name = 'MV2_TRACE'") == [("strict",)]
     (line,) = result.stderr.splitlines()

@@ -15,6 +15,7 @@
 
 #include <stdatomic.h>
 
+#include "libmpi/base/clock.h"
 #include "libmpi/base/compiler.h"
 
 #define BOARD_MAGIC UINT64_C(0x6d76626f61726434) /* changes with the layout */
@@ -503,6 +504,13 @@ struct board {
     struct board_event state_events[BOARD_STATE_EVENTS];
     struct board_peer peers[]; /* in order of first contact */
 };
+
+/* A sleeping rank looks this often, which is what tells an idle receiver from a frozen one. */
+static inline int64_t board_look_interval(int local_size)
+{
+    enum { RANKS_PER_SECOND = 512 };
+    return SECOND * (1 + local_size / RANKS_PER_SECOND);
+}
 
 /* What held an address when the board had `count` modules, or NULL. */
 static inline const struct board_module *board_module_at(const struct board *whole, uint32_t count,

@@ -8,12 +8,8 @@
 
 #define STALL_DELAY (30 * MILLISECOND)
 
-/* A sleeping rank looks this often, which is what tells an idle receiver from a frozen one. */
-#define LOOK_INTERVAL SECOND
-
 enum {
     RANKS_PER_DELAY = 16, /* in a crowd every wait is long, so patience grows with it */
-    RANKS_PER_INTERVAL = 512,
     SNAPSHOT_SHARE = 20, /* at most one part in this many of a rank's time */
 };
 
@@ -68,7 +64,7 @@ static void describe_unawaited(void)
 /* Only at MPI_THREAD_MULTIPLE does it matter what a thread outside MPI is doing. */
 static bool joins_have_changed(int64_t now)
 {
-    if (!library_is_threaded || now - joins_seen_at < LOOK_INTERVAL / 2)
+    if (!library_is_threaded || now - joins_seen_at < SECOND / 2)
         return false;
     joins_seen_at = now;
     return joins_refresh();
@@ -136,7 +132,7 @@ int64_t stall_attend(struct stall *stall, int64_t now)
         take_snapshot(NULL, false);
     }
     trace_check_recorder();
-    return LOOK_INTERVAL * (1 + boot.local_size / RANKS_PER_INTERVAL);
+    return board_look_interval(boot.local_size);
 }
 
 void stall_note_test(struct wait *wait, bool is_over, int64_t now)

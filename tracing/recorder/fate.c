@@ -1,5 +1,6 @@
 #include "tracing/recorder/fate.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,11 @@ int64_t fate_count_kills(const struct fate *fate)
         read_at = clock_now();
     }
     return count;
+}
+
+bool fate_is_open(const struct fate *fate)
+{
+    return fate->handle >= 0 && poll(&(struct pollfd){fate->handle, POLLIN, 0}, 1, 0) == 0;
 }
 
 void fate_settle(struct fate *fate, int zombie_status)

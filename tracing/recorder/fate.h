@@ -19,6 +19,8 @@ struct fate {
 void fate_open(struct fate *fate, pid_t pid);
 /* A recent value for `kills_before`. Take it before finding the process alive. */
 int64_t fate_count_kills(const struct fate *fate);
+/* True if it surely has not ended: one cheap system call. */
+bool fate_is_open(const struct fate *fate);
 /* `zombie_status` is what /proc showed before the process was reaped, or negative. */
 void fate_settle(struct fate *fate, int zombie_status);
 

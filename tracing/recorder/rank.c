@@ -186,8 +186,51 @@ static const char *write_log(struct rank *rank, const struct digest *digest)
     return NULL;
 }
 
+/* Of all that moves when a rank's only thread does more than look up from its sleep. */
+static uint64_t sleep_mark_of(const struct board *whole)
+{
+    const uint64_t signs[] = {whole->activity,         whole->snapshot.serial, whole->phase,
+                              whole->incident_count,   whole->threads[0].site, whole->traffic_count + whole->state_count,
+                              whole->threads[0].calls, (uint64_t)whole->fatal_signal};
+    return hash_bytes(0, signs, sizeof signs) | 1;
+}
+
+/* A network's state may change with no sign on the rest of the board. */
+static bool is_asleep(const struct rank *rank, const struct digest *digest)
+{
+    struct thread thread;
+    size_t cursor = 0;
+    return rank->confirmed && rank->process.task_count == 1 && !view.copy->port_count &&
+           view_next_thread(&view, &rank->process, &cursor, &thread) && thread.id == 0 &&
+           thread.state == THREAD_BLOCKED && digest->detail == rank->logged.detail &&
+           !usage_hash_growth(&rank->usage) && strcmp(rank->process.run_state, "sleeping") == 0;
+}
+
+/* A full look at each of thousands of hanging ranks would keep a processor busy. */
+static bool sleeps_on(struct rank *rank)
+{
+    const struct board *live = rank->board.memory;
+    if (!rank->sleep_mark)
+        return false;
+    int64_t drained_at = atomic_load(&live->drained_at), now = clock_now();
+    int64_t kills = fate_count_kills(&rank->process.fate);
+    if (now - drained_at > board_look_interval(live->job.local_size) * 5 / 4 ||
+        sleep_mark_of(live) != rank->sleep_mark ||
+        !fate_is_open(&rank->process.fate))
+        return false;
+    sample_note_waits(rank->node, &live->snapshot, now);
+    rank->process.fate.kills_before = kills;
+    rank->process.seen_alive_at = rank->true_at = now;
+    rank->drained_at = drained_at;
+    return true;
+}
+
 static const char *update(struct rank *rank, bool urgent)
 {
+    if (!urgent && sleeps_on(rank))
+        return NULL;
+    rank->sleep_mark = 0;
+    uint64_t mark = sleep_mark_of(rank->board.memory);
     struct digest digest;
     bool due;
     bool with_ledger = urgent;
@@ -210,6 +253,8 @@ static const char *update(struct rank *rank, bool urgent)
         return failure;
     rank->true_at = view.observed_at;
     rank->drained_at = view.copy->drained_at;
+    if (is_asleep(rank, &digest))
+        rank->sleep_mark = mark;
     return history_failure;
 }
 

@@ -59,6 +59,7 @@ struct rank {
     bool ledger_at_rest; /* it cannot change unless the activity does */
     int64_t first_seen, ledger_first_seen, unchanged_since;
     bool confirmed;
+    uint64_t sleep_mark; /* 0 unless it found the rank asleep, with nothing left to log */
 
     /* The log that is in the folder. */
     int64_t generation;

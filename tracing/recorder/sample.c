@@ -9,17 +9,17 @@
 #define WAIT_LASTS (5 * SECOND) /* after it was seen: longer than the rest between rounds */
 #define SHORTEST_MEASUREMENT (250 * MILLISECOND)
 
-static void note_waits(struct node *node, const struct view *view, int world_size)
+void sample_note_waits(struct node *node, const struct board_snapshot *snapshot, int64_t now)
 {
-    const struct board_snapshot *snapshot = &view->copy->snapshot;
-    for (uint32_t index = 0; view->snapshot_current && index < snapshot->operation_count; index++) {
+    int64_t count = min64(snapshot->operation_count, BOARD_OPERATIONS);
+    for (int64_t index = 0; index < count; index++) {
         const struct board_operation *operation = &snapshot->operations[index];
         int peer = operation->peer;
         if (operation->thread == NO_THREAD || operation->kind == OPERATION_COLLECTIVE)
             continue;
         /* A rank of another host may be passing on a wait for any of ours. */
-        struct rank *awaited = peer >= 0 && peer < world_size ? node->by_number[peer] : NULL;
-        *(awaited ? &awaited->awaited_at : &node->anyone_awaited_at) = view->observed_at;
+        struct rank *awaited = peer >= 0 && peer < node->world_size ? node->by_number[peer] : NULL;
+        *(awaited ? &awaited->awaited_at : &node->anyone_awaited_at) = now;
     }
 }
 
@@ -75,7 +75,8 @@ void sample_update(struct rank *rank, const struct view *view)
     int64_t now = view->observed_at;
     if (!rank->process.alive)
         return;
-    note_waits(node, view, node->world_size);
+    if (view->snapshot_current)
+        sample_note_waits(node, &view->copy->snapshot, now);
 
     const struct board_thread *thread = absent_thread(rank, view);
     if (!thread || thread->tid != sample->tid || thread->calls != sample->calls) {

@@ -22,7 +22,10 @@ static inline bool sample_is_of(const struct sample *sample, const struct thread
     return thread->slot && thread->tid == sample->tid && thread->slot->calls == sample->calls;
 }
 
+struct node;
 struct rank;
+
+void sample_note_waits(struct node *node, const struct board_snapshot *snapshot, int64_t now);
 
 /* Notes whom the rank waits for, and brings its own sample up to date. */
 void sample_update(struct rank *rank, const struct view *view);
