@@ -9,11 +9,11 @@ enum { KEPT = 8, MOST_ACTIONS = 64, LARGEST_SCRATCH = 64 << 10 };
 
 static struct memory {
     struct schedule *schedule; /* NULL if there is none */
-    bool is_taken;
     uint64_t context;
     enum collective collective;
     int root;
     site_id own_site; /* of the call that the library makes it for, or 0 */
+    bool is_taken;
     const struct op *op;
     struct buffer send, receive;
 } memories[KEPT];

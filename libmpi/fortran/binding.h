@@ -13,7 +13,7 @@
 #define EXPORT __attribute__((visibility("default")))
 /* Another name for a function. A program or a profiler may define it too. */
 #define ALSO_CALLED(name, target)                                                                  \
-    EXPORT __typeof__(target) name __attribute__((weak, alias(#target)))
+    EXPORT __typeof__(target)(name) __attribute__((weak, alias(#target)))
 
 static inline void fortran_enter(struct binding_call *call)
 {

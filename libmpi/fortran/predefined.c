@@ -7,7 +7,7 @@
 #define UNUSED __attribute__((unused))
 
 #define NAMED(target, symbol, identifier)                                                          \
-    EXPORT __typeof__(target) identifier __asm__(symbol) __attribute__((weak, alias(#target)))
+    EXPORT __typeof__(target)(identifier) __asm__(symbol) __attribute__((weak, alias(#target)))
 #define EXTERNAL(name, target)                                                                     \
     NAMED(target, "mpi_" #name "_", external_##name);                                              \
     NAMED(target, "mpi_" #name "__", second_underscore_##name);                                    \
