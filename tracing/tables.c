@@ -22,22 +22,25 @@ struct board_peer *trace_add_peer(int peer, enum peer_transport transport)
     return &board->peers[count];
 }
 
-struct trace_clock trace_clock;
+struct trace_pen trace_pen;
 
-int64_t trace_read_clock(void)
+void trace_dip_pen(void)
 {
-    enum { FLOOD_GAP = 4 * MICROSECOND, USES_IN_A_FLOOD = 31 }; /* between events, on average */
+    enum { FLOOD_GAP = 4 * MICROSECOND, USES_IN_A_FLOOD = 64 }; /* between events, on average */
     static uint64_t count_at_tick;
     static bool is_flooded;
+    uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
     int64_t now = clock_coarse();
-    if (now != trace_clock.time) {
-        is_flooded =
-            (int64_t)(board->traffic_count - count_at_tick) * FLOOD_GAP > now - trace_clock.time &&
-            !(settings.trace & TRACE_FULL);
-        count_at_tick = board->traffic_count;
+    if (now != trace_pen.time) {
+        is_flooded = (int64_t)(count - count_at_tick) * FLOOD_GAP > now - trace_pen.time &&
+                     !(settings.trace & TRACE_FULL);
+        count_at_tick = count;
     }
-    trace_clock = (struct trace_clock){now, is_flooded ? USES_IN_A_FLOOD : 0};
-    return now;
+    if (count >= trace_traffic_limit)
+        trace_await_room();
+    int index = (int)(count % BOARD_TRAFFIC_EVENTS);
+    int uses = is_flooded ? (int)min64(USES_IN_A_FLOOD, BOARD_TRAFFIC_EVENTS - index) : 1;
+    trace_pen = (struct trace_pen){&board->traffic_events[index], now, uses - 1};
 }
 
 void trace_state(enum trace_subject subject, struct board_event event)

@@ -136,22 +136,23 @@ extern INTERNAL uint64_t trace_traffic_limit, trace_state_limit;
 COLD void trace_await_room(void);
 
 /*
- * The clock costs more than all the rest of an event. So in a flood, of which the ring holds only a
- * sample anyway, one reading serves for several. The first few events after a flood may thus be
- * given its time, unless the rank has waited since.
+ * Where the next traffic events go, and their time. The clock costs more than all the rest of an
+ * event. So in a flood, of which the logs hold only a sample anyway, one reading serves for
+ * several. The first few events after a flood may thus be given its time, unless the rank has
+ * waited since.
  */
-extern INTERNAL struct trace_clock {
+extern INTERNAL struct trace_pen {
+    struct board_event *next;
     int64_t time;
-    int uses_left;
-} trace_clock;
+    int events_left;
+} trace_pen;
 
-int64_t trace_read_clock(void);
+/* Makes the pen good for an event that is being written, and for `events_left` more. */
+void trace_dip_pen(void);
 
 static ALWAYS_INLINE int64_t trace_time(void)
 {
-    if (!settings.trace)
-        return 0;
-    return --trace_clock.uses_left >= 0 ? trace_clock.time : trace_read_clock();
+    return likely(trace_pen.events_left > 0 || !settings.trace) ? trace_pen.time : clock_coarse();
 }
 
 enum { TRACE_LOOKAHEAD = 8 }; /* events; the ring is too large to stay in the nearest cache */
@@ -161,15 +162,16 @@ static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board
 {
     if (!(settings.trace & subject))
         return;
-    uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
+    if (unlikely(--trace_pen.events_left < 0))
+        trace_dip_pen();
     if (!event.time)
-        event.time = trace_time();
-    if (unlikely(count >= trace_traffic_limit))
-        trace_await_room();
+        event.time = trace_pen.time;
     atomic_thread_fence(memory_order_release); /* the count shows which event this overwrites */
-    board->traffic_events[count % BOARD_TRAFFIC_EVENTS] = event;
+    struct board_event *place = trace_pen.next++;
+    *place = event;
+    uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
     atomic_store_explicit(&board->traffic_count, count + 1, memory_order_release);
-    __builtin_prefetch(&board->traffic_events[(count + TRACE_LOOKAHEAD) % BOARD_TRAFFIC_EVENTS]);
+    prefetch_for_writing((void *)((uintptr_t)place + TRACE_LOOKAHEAD * sizeof *place));
 }
 
 /* The same for a state event. */

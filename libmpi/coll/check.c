@@ -28,17 +28,12 @@ static uint32_t hash_of_function(const char *name)
     return hash;
 }
 
-static uint8_t call_of(const struct schedule *schedule)
-{
-    return (uint8_t)(1 + (schedule->number + schedule->check.function) % UINT8_MAX);
-}
-
 static uint16_t signature_of_block(struct buffer block)
 {
     return buffer_bytes(block) > 0 ? signature_of(block.count, block.type) : SIGNATURE_NONE;
 }
 
-int32_t check_digest(const struct check *check)
+static int32_t digest_of(const struct check *check)
 {
     uint64_t given = check->terms / ROOTS;
     if (check->expected.type)
@@ -46,15 +41,17 @@ int32_t check_digest(const struct check *check)
     return (int32_t)((given * UINT64_C(0x9e3779b97f4a7c15)) >> 34) + 1;
 }
 
-struct stamp check_stamp(const struct schedule *schedule, const struct action *send)
+static uint16_t signature_of_action(const struct check *check, const struct action *action)
 {
-    const struct check *check = &schedule->check;
-    uint16_t signature = check->signature;
-    if (send->is_strict)
-        signature = SIGNATURE_NONE;
-    else if (!check->expected.type)
-        signature = send->signature ? send->signature : signature_of_block(send->buffer);
-    return (struct stamp){signature, check->terms, call_of(schedule)};
+    if (action->is_strict)
+        return SIGNATURE_NONE;
+    if (action->kind == ACTION_RECEIVE) {
+        struct buffer expected = check->expected.type ? check->expected : action->buffer;
+        return buffer_bytes(expected) > 0 ? expected.type->signature : SIGNATURE_NONE;
+    }
+    if (check->expected.type)
+        return check->signature;
+    return action->signature ? action->signature : signature_of_block(action->buffer);
 }
 
 /*
@@ -115,7 +112,7 @@ static COLD void note_difference(struct schedule *schedule, const struct transfe
                                       .sequence = schedule->number,
                                       .size = (uint64_t)header->envelope.size,
                                       .other_size = (uint64_t)receive->size};
-    if (header->call && header->call != call_of(schedule)) {
+    if (header->call && header->call != check->call) {
         if (!channel->has_diverged)
             trace_incident(incident, "call");
         channel->has_diverged = true;
@@ -144,7 +141,7 @@ static void read_stamp(struct stamp_reader *reader, const struct transfer *recei
     bool sizes_differ = size > receive->size || (size < receive->size && !schedule->accepts_short);
     bool differs =
         sizes_differ ||
-        (header->call && (header->call != call_of(schedule) || header->terms != check->terms)) ||
+        (header->call && (header->call != check->call || header->terms != check->terms)) ||
         (check->expected.type
              ? types_differ(header->signature, buffer_bytes(check->expected), check->expected.type)
              : types_differ(header->signature, size, receive->type));
@@ -241,4 +238,7 @@ void check_prepare(struct schedule *schedule, const struct collective_arguments 
         .terms = terms_of(arguments, channel)};
     if (!channel->is_inter && !arguments->neighbours && arguments->collective != COLLECTIVE_BARRIER)
         prepare_blocks(schedule, arguments);
+    check->digest = digest_of(check);
+    for (int index = 0; index < schedule->action_count; index++)
+        schedule->actions[index].signature = signature_of_action(check, &schedule->actions[index]);
 }

@@ -15,7 +15,6 @@
 #include "libmpi/coll/collective.h"
 #include "libmpi/msg/message.h"
 
-struct action;
 struct schedule;
 
 struct check {
@@ -28,6 +27,8 @@ struct check {
     } relays; /* on its way to or from a root */
     uint32_t function;
     uint16_t terms;
+    uint8_t call;
+    int32_t digest; /* a positive hash of what the rank gave, by which to find the minority */
     /* If the blocks must be alike. Otherwise `expected` has no type. */
     uint16_t signature;
     struct buffer expected; /* its type is held */
@@ -35,9 +36,19 @@ struct check {
 
 /* Also compares what the rank sends itself with what it expects. Call it just before numbering. */
 void check_prepare(struct schedule *schedule, const struct collective_arguments *arguments);
-/* A positive hash of what the rank gave, by which the analysis finds who is in the minority. */
-int32_t check_digest(const struct check *check);
-struct stamp check_stamp(const struct schedule *schedule, const struct action *send);
+
+static inline void check_take_number(struct check *check, uint64_t number)
+{
+    check->call = (uint8_t)(1 + (number + check->function) % UINT8_MAX);
+}
+
+/* Given an action's signature: the stamp that it sends, or that it takes without a closer look. */
+static inline struct stamp check_stamp(const struct check *check, uint16_t signature)
+{
+    if (!check->is_on)
+        return (struct stamp){0};
+    return (struct stamp){signature, check->terms, check->call};
+}
 
 static inline void check_discard(struct check *check)
 {
@@ -45,6 +56,7 @@ static inline void check_discard(struct check *check)
         object_release(&check->expected.type->object);
     check->expected.type = NULL;
     check->is_on = false;
+    check->digest = 0;
 }
 
 #endif

@@ -28,7 +28,7 @@ struct action {
     bool ends_step;
     bool is_local;        /* the message is on an intercommunicator's local channel */
     bool is_strict;       /* it is there only because of MV2_TRACE=strict */
-    uint16_t signature;   /* of a packed block that is sent, or else SIGNATURE_NONE */
+    uint16_t signature;   /* of a packed block that is sent; check_prepare sets all others' */
     int peer;             /* a rank of the channel */
     struct buffer buffer; /* what is sent, or written to; its type is held */
     union {

@@ -3,14 +3,16 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/schedule.h"
-#include "libmpi/msg/transfer.h"
+#include "libmpi/msg/prompt.h"
 #include "tracing/trace.h"
 
 /* Of a tag. With the purpose above them, ranks that disagree stop where they first do. */
 enum { TURN_BITS = 24 };
 
-static void trace_event(const struct schedule *schedule, enum event_kind kind)
+static ALWAYS_INLINE void trace_event(const struct schedule *schedule, enum event_kind kind)
 {
+    if (!(settings.trace & SUBJECT_COLL))
+        return;
     struct board_event event = {.kind = kind,
                                 .site = schedule->origin,
                                 .peer = kind == EVENT_COLLECTIVE_BEGIN ? schedule->root : -1,
@@ -19,7 +21,7 @@ static void trace_event(const struct schedule *schedule, enum event_kind kind)
                                 .size = (uint64_t)schedule->step_count,
                                 .other = schedule->request.channel->context};
     if (kind == EVENT_COLLECTIVE_BEGIN)
-        event.tag = schedule->check.is_on ? check_digest(&schedule->check) : 0;
+        event.tag = schedule->check.digest;
     trace_traffic(SUBJECT_COLL, event);
 }
 
@@ -49,7 +51,9 @@ static int tag_of(const struct schedule *schedule)
     return (schedule->purpose + 1) << TURN_BITS | (int)(turn % (1 << TURN_BITS));
 }
 
-static int begin_message(struct schedule *schedule, struct action *action)
+/* Only the blocking call itself may linger for a message, and not the progress engine. */
+static ALWAYS_INLINE int begin_message(struct schedule *schedule, struct action *action,
+                                       bool may_linger)
 {
     struct buffer buffer = action->buffer;
     struct channel *channel = schedule->request.channel;
@@ -58,10 +62,16 @@ static int begin_message(struct schedule *schedule, struct action *action)
     int tag = tag_of(schedule);
     site_id site = schedule->request.site;
     struct check *check = &schedule->check;
+    /* One that relays blocks passes on what it has learnt of their type. */
+    bool relays = check->is_on && check->relays != RELAYS_NOTHING && !action->is_strict;
+    struct stamp stamp = check_stamp(check, relays ? check->signature : action->signature);
     if (action->kind == ACTION_SEND)
-        return message_stamped_send(
-            buffer.base, buffer.count, buffer.type, action->peer, tag, channel, site,
-            check->is_on ? check_stamp(schedule, action) : (struct stamp){0}, &action->request);
+        return message_stamped_send(buffer.base, buffer.count, buffer.type, action->peer, tag,
+                                    channel, site, stamp, &action->request);
+    if (may_linger && action->ends_step && !relays &&
+        prompt_receive(buffer.base, buffer.count, buffer.type, action->peer, tag, channel,
+                       LANE_COLLECTIVE, stamp))
+        return 0;
     TRY(message_stamped_receive(buffer.base, buffer.count, buffer.type, action->peer, tag, channel,
                                 site, check->is_on ? &check->reader : NULL, &action->request));
     if (unlikely(action->is_strict))
@@ -69,13 +79,14 @@ static int begin_message(struct schedule *schedule, struct action *action)
     return 0;
 }
 
-static void begin_action(struct schedule *schedule, struct action *action)
+static ALWAYS_INLINE void begin_action(struct schedule *schedule, struct action *action,
+                                       bool may_linger)
 {
     struct buffer buffer = action->buffer;
     switch ((enum action_kind)action->kind) {
     case ACTION_SEND:
     case ACTION_RECEIVE:
-        keep_first_error(schedule, begin_message(schedule, action));
+        keep_first_error(schedule, begin_message(schedule, action, may_linger));
         break;
     case ACTION_COPY:
         copy(schedule, action->source, buffer);
@@ -86,7 +97,7 @@ static void begin_action(struct schedule *schedule, struct action *action)
     }
 }
 
-static void begin_step(struct schedule *schedule)
+static ALWAYS_INLINE void begin_step(struct schedule *schedule, bool may_linger)
 {
     trace_activity();
     lending_before_writing(&schedule->lending);
@@ -95,7 +106,7 @@ static void begin_step(struct schedule *schedule)
     struct action *action;
     do {
         action = &schedule->actions[schedule->begun++];
-        begin_action(schedule, action);
+        begin_action(schedule, action, may_linger);
     } while (!action->ends_step);
 }
 
@@ -143,12 +154,12 @@ static bool collect_step(struct schedule *schedule)
 }
 
 /* Says whether the last step is over. */
-static bool run_steps(struct schedule *schedule)
+static bool run_steps(struct schedule *schedule, bool may_linger)
 {
     while (collect_step(schedule)) {
         if (schedule->step == schedule->step_count)
             return true;
-        begin_step(schedule);
+        begin_step(schedule, may_linger);
     }
     return false;
 }
@@ -167,7 +178,7 @@ static bool advance(struct progress_task *task)
 {
     struct schedule *schedule = container_of(task, struct schedule, task);
     int step = schedule->step;
-    if (!run_steps(schedule))
+    if (!run_steps(schedule, false))
         return schedule->step != step;
     progress_remove_task(task);
     finish(schedule);
@@ -219,6 +230,8 @@ static void take_number(struct schedule *schedule)
     schedule->number = ++ledger->collectives_begun;
     schedule->turn = schedule->is_blocking ? schedule->number - channel->background_collectives
                                            : ++channel->background_collectives;
+    if (schedule->check.is_on)
+        check_take_number(&schedule->check, schedule->number);
     ledger->collective_site = schedule->origin = trace_site();
     ledger->collective_root = schedule->root;
 }
@@ -234,7 +247,7 @@ static void begin_run(struct schedule *schedule)
     schedule->step = schedule->collected = schedule->begun = 0;
     trace_event(schedule, EVENT_COLLECTIVE_BEGIN);
 
-    if (run_steps(schedule)) {
+    if (run_steps(schedule, schedule->is_blocking)) {
         finish(schedule);
         return;
     }

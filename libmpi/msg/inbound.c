@@ -6,14 +6,30 @@
 #include "libmpi/base/error.h"
 #include "libmpi/msg/inspect.h"
 #include "libmpi/msg/outbox.h"
+#include "libmpi/msg/prompt.h"
 #include "libmpi/msg/rendezvous.h"
 #include "libmpi/msg/unexpected.h"
 
-static ALWAYS_INLINE uint8_t manner_of(const struct transfer *receive)
+struct prompt prompt;
+
+static ALWAYS_INLINE uint8_t manner_of(int rank, int tag, bool is_blocking)
 {
-    return (receive->rank == RANK_ANY ? RECEIVE_FROM_ANY : 0) |
-           (receive->tag == TAG_ANY ? RECEIVE_ANY_TAG : 0) |
-           (receive->is_awaited ? RECEIVE_BLOCKING : 0);
+    return (rank == RANK_ANY ? RECEIVE_FROM_ANY : 0) | (tag == TAG_ANY ? RECEIVE_ANY_TAG : 0) |
+           (is_blocking ? RECEIVE_BLOCKING : 0);
+}
+
+static ALWAYS_INLINE void note_match(const struct peer *peer, const struct header *header,
+                                     site_id site, uint8_t manner)
+{
+    trace_traffic(context_subject(header->envelope.context),
+                  (struct board_event){.kind = EVENT_RECEIVE,
+                                       .detail = header->protocol | manner,
+                                       .site = site,
+                                       .peer = peer->number,
+                                       .tag = header->envelope.tag,
+                                       .sequence = header->sequence,
+                                       .size = (uint64_t)header->envelope.size,
+                                       .other = header->envelope.context});
 }
 
 /* Commits a receive to a message. `data` is the first `size` bytes, or an offer's handshake. */
@@ -29,15 +45,8 @@ static ALWAYS_INLINE void pair_up(struct transfer *receive, struct peer *peer,
     receive->sequence = sequence;
     peer->ledger->matched++;
     inspect_match(receive, header);
-    trace_traffic(context_subject(header->envelope.context),
-                  (struct board_event){.kind = EVENT_RECEIVE,
-                                       .detail = header->protocol | manner_of(receive),
-                                       .site = receive->request.site,
-                                       .peer = peer->number,
-                                       .tag = header->envelope.tag,
-                                       .sequence = header->sequence,
-                                       .size = (uint64_t)header->envelope.size,
-                                       .other = header->envelope.context});
+    note_match(peer, header, receive->request.site,
+               manner_of(receive->rank, receive->tag, receive->is_awaited));
 
     if (likely(header->kind == PACKET_EAGER)) {
         transfer_store(receive, 0, data, size);
@@ -67,6 +76,13 @@ void inbound_hand_over(struct arrival *arrival, struct transfer *receive)
     bool is_eager = arrival->header.kind == PACKET_EAGER;
     pair_up(receive, arrival->peer, &arrival->header, arrival->sequence,
             is_eager ? (void *)arrival->payload : &arrival->handshake, arrival->filled);
+    unexpected_free(arrival);
+}
+
+void inbound_use_up(struct arrival *arrival)
+{
+    arrival->peer->ledger->matched++;
+    note_match(arrival->peer, &arrival->header, trace_site(), 0);
     unexpected_free(arrival);
 }
 
@@ -204,6 +220,12 @@ void inbound_deliver(int number, const void *header_bytes, const void *data, siz
     ledger->arrived++;
     ledger->bytes_arrived += (uint64_t)header.envelope.size;
 
+    if (prompt_takes(&header, data, (int64_t)size)) {
+        ledger->matched++;
+        bool is_applications = context_subject(prompt.context) == SUBJECT_P2P;
+        note_match(peer, &header, prompt.site, manner_of(prompt.rank, prompt.tag, is_applications));
+        return;
+    }
     struct match_queues *queues = queues_for(&header);
     struct transfer *receive = match_posted(queues, &header);
     if (receive)

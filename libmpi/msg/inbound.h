@@ -9,5 +9,7 @@ void inbound_deliver(int number, const void *header, const void *data, size_t si
 
 /* Gives a message that came early, and is in no queue any more, to a receive; and frees it. */
 void inbound_hand_over(struct arrival *arrival, struct transfer *receive);
+/* For one that is whole, and whose payload the library has used where it lies. */
+void inbound_use_up(struct arrival *arrival);
 
 #endif

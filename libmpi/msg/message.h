@@ -75,6 +75,10 @@ int message_imreceive(void *base, int64_t count, struct datatype *type, struct m
 int message_service_send(const void *base, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, struct request **request);
 
+/* The same for bytes, but only if they can go to a rank of this host at once. */
+bool message_send_nearby(const void *bytes, int64_t size, int destination, int tag,
+                         struct channel *channel);
+
 /*
  * A send and a receive on the collective lane, on behalf of the call at `site`. A send that is over
  * at once gives a NULL request.

@@ -14,6 +14,7 @@
 enum {
     CROWDED_SPINS = 4,
     THREADED_SPINS = 64, /* spinning holds the library lock */
+    PROMPT_SPINS = 512,
     CATCH_UP_LIMIT = 1024,
     RETRY_INTERVAL = 8,
     THRONG = 64, /* ranks for each processor */
@@ -99,6 +100,13 @@ void progress_catch_up(void)
         continue;
 }
 
+void progress_spin_while(const bool *flag)
+{
+    for (int64_t left = min64(settings.spin_count, PROMPT_SPINS); left > 0 && *flag; left--)
+        if (!poll_once())
+            cpu_relax();
+}
+
 static void yield(void)
 {
     library_unlock(library_is_threaded);
@@ -139,7 +147,7 @@ static __attribute__((noinline)) void wait_patiently(struct wait *wait)
     while (!wait->is_over(wait)) {
         int64_t now = clock_now();
         uint32_t ticket = net_ticket();
-        trace_clock.uses_left = 0;
+        trace_pen.events_left = 0;
         if (progress_poll()) {
             if (wait->is_over(wait) || spin(wait))
                 break;

@@ -25,6 +25,9 @@ bool progress_poll(void);
 /* Polls until there is nothing more, or for a bounded time under a flood. */
 void progress_catch_up(void);
 
+/* Polls while the flag is set, but only for some microseconds. */
+void progress_spin_while(const bool *flag);
+
 /* Work of a higher layer that goes on whichever call the rank is in, such as a schedule. */
 struct progress_task {
     struct list link;

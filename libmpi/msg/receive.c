@@ -2,6 +2,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/msg/inbound.h"
 #include "libmpi/msg/joint.h"
+#include "libmpi/msg/prompt.h"
 
 static ALWAYS_INLINE void post(struct transfer *receive, site_id site)
 {
@@ -55,8 +56,9 @@ static ALWAYS_INLINE int conclude(struct request *request, struct status *status
     return status->error;
 }
 
-int message_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
-                    struct channel *channel, struct status *status)
+static __attribute__((noinline)) int post_and_wait(void *base, int64_t count, struct datatype *type,
+                                                   int source, int tag, struct channel *channel,
+                                                   struct status *status)
 {
     struct request *request = NULL;
     if (unlikely(open_loans) && source != RANK_NULL)
@@ -65,6 +67,16 @@ int message_receive(void *base, int64_t count, struct datatype *type, int source
     transfer_of(request)->is_awaited = true;
     post(transfer_of(request), trace_site());
     return conclude(request, status);
+}
+
+int message_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
+                    struct channel *channel, struct status *status)
+{
+    if (!prompt_receive(base, count, type, source, tag, channel, LANE_POINT_TO_POINT,
+                        (struct stamp){.signature = type->signature}))
+        return post_and_wait(base, count, type, source, tag, channel, status);
+    *status = prompt.status;
+    return 0;
 }
 
 int message_ireceive(void *base, int64_t count, struct datatype *type, int source, int tag,

@@ -233,6 +233,14 @@ int message_service_send(const void *base, int64_t count, struct datatype *type,
     return begin_send(transfer_of(*request), site);
 }
 
+bool message_send_nearby(const void *bytes, int64_t size, int destination, int tag,
+                         struct channel *channel)
+{
+    return peer_of(channel_peer(channel, destination))->ledger->transport == TRANSPORT_SHM &&
+           send_at_once(bytes, size, type_byte, destination, tag, channel, LANE_POINT_TO_POINT,
+                        trace_site(), (struct stamp){0});
+}
+
 int message_stamped_send(const void *base, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, site_id site, struct stamp stamp,
                          struct request **request)

@@ -9,7 +9,7 @@
 #include "tracing/trace.h"
 
 /* With one more command, a bundle and its answer still fit a vbuf of the default size. */
-enum { FULL_SIZE = 8192, FIRST_CAPACITY = 256 };
+enum { FULL_SIZE = 8192, FIRST_CAPACITY = 256, LARGEST_ALONE = 128 };
 
 /* It holds its type and its loan. */
 struct small_result {
@@ -98,6 +98,29 @@ bool bundle_is_full(const struct bundle *bundle)
 {
     return bundle->large_data.type || bundle->large_result.type ||
            bundle->commands.size >= FULL_SIZE || bundle->answer_size >= FULL_SIZE;
+}
+
+bool bundle_send_alone(const struct access *access, int rank, struct channel *channel)
+{
+    struct data source = access->source, target = access->target;
+    int64_t size = data_size(source);
+    if (access->kind != COMMAND_PUT || size > LARGEST_ALONE || !source.type->dense ||
+        !target.type->dense)
+        return false;
+    struct {
+        struct command command;
+        uint64_t words[LARGEST_ALONE / sizeof(uint64_t)];
+    } alone;
+    alone.command =
+        (struct command){.kind = COMMAND_PUT,
+                         .site = trace_site(),
+                         .offset = (int64_t)(uintptr_t)type_first_byte(target.base, target.type),
+                         .size = data_size(target),
+                         .data_size = size};
+    alone.words[(size_t)(size - 1) / sizeof(uint64_t)] = 0; /* the padding is sent too */
+    copy_bytes(alone.words, type_first_byte(source.base, source.type), (size_t)size);
+    return message_send_nearby(&alone, (int64_t)command_length(&alone.command), rank, TAG_COMMANDS,
+                               channel);
 }
 
 int bundle_send(struct bundle *bundle, int rank, struct channel *channel)

@@ -128,9 +128,22 @@ static void hold_open(struct window *window, struct operation *operation)
         list_append(&window->busy_targets, &target->busy_link);
 }
 
+/* Within a host a message costs less than an operation, so the first small put goes by itself. */
+static bool send_alone(struct window *window, struct member *target, const struct access *access)
+{
+    if (target->accesses != target->acknowledged || !list_is_empty(&target->operations) ||
+        !bundle_send_alone(access, window_rank_of(window, target), window_channel(window)))
+        return false;
+    target->accesses++;
+    target->needs_flush = target->needs_drain = true;
+    return true;
+}
+
 int origin_send_access(struct window *window, struct member *target, const struct access *access,
                        struct request **request)
 {
+    if (!request && window->epoch == EPOCH_FENCE && send_alone(window, target, access))
+        return 0;
     struct operation *operation = next_operation(window, target);
     if (!operation)
         return error_no_memory("a one-sided operation");
@@ -274,6 +287,8 @@ static void describe_outstanding(struct wait *wait, struct board_operation place
 
 void origin_await(struct window *window, struct member *target)
 {
+    if (list_is_empty(&window->busy_targets))
+        return;
     origin_advance(window);
     struct completion completion = {
         {.is_over = is_complete, .describe = describe_outstanding, .mode = WAIT_FOR_ALL},

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "libmpi/base/error.h"
-#include "libmpi/msg/match.h"
+#include "libmpi/msg/inbound.h"
 #include "libmpi/rma/audit.h"
 #include "libmpi/rma/layout.h"
 #include "libmpi/rma/lock.h"
@@ -277,19 +277,37 @@ static struct stream *stream_from(struct window *window, int rank)
     return origin->stream;
 }
 
+/* A bundle of one contiguous put needs no stream, if nothing from its origin is ahead of it. */
+static bool serve_alone(struct window *window, struct arrival *arrival)
+{
+    const struct header *header = &arrival->header;
+    struct command *command = (struct command *)arrival->payload;
+    if (header->envelope.tag != TAG_COMMANDS || arrival->filled != header->envelope.size ||
+        command->kind != COMMAND_PUT || command->segment_count || command_has_large_data(command) ||
+        (int64_t)command_length(command) != arrival->filled || window->flavor == FLAVOR_DYNAMIC ||
+        service_is_busy_with(&window->members[header->envelope.rank]))
+        return false;
+    copy_bytes(window_self(window)->base + command->offset, command_data(command),
+               (size_t)command->data_size);
+    inbound_use_up(arrival);
+    return true;
+}
+
 bool service_advance(struct window *window)
 {
     struct list *unexpected = &window_channel(window)->queues[LANE_POINT_TO_POINT]->unexpected;
+    bool happened = !list_is_empty(unexpected);
     while (!list_is_empty(unexpected)) {
         progress_note_activity();
         struct arrival *arrival = container_of(unexpected->next, struct arrival, link);
         match_take(arrival);
+        if (serve_alone(window, arrival))
+            continue;
         struct stream *stream = stream_from(window, arrival->header.envelope.rank);
         list_append(&stream->arrivals, &arrival->link);
         if (list_is_empty(&stream->link))
             list_append(&window->busy_streams, &stream->link);
     }
-    bool happened = false;
     list_for_each (link, &window->busy_streams)
         happened |= run(container_of(link, struct stream, link));
     return happened;

@@ -2,7 +2,14 @@
 #ifndef RMA_SERVICE_H
 #define RMA_SERVICE_H
 
+#include "libmpi/msg/match.h"
 #include "libmpi/rma/window.h"
+
+static inline bool service_has_work(struct window *window)
+{
+    return !list_is_empty(&window_channel(window)->queues[LANE_POINT_TO_POINT]->unexpected) ||
+           !list_is_empty(&window->busy_streams);
+}
 
 bool service_advance(struct window *window);
 

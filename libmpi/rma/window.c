@@ -23,8 +23,8 @@ static struct list open_windows = LIST_INITIALIZER(open_windows);
 static bool advance(struct progress_task *task)
 {
     struct window *window = container_of(task, struct window, task);
-    bool served = service_advance(window);
-    return origin_advance(window) || served;
+    bool served = service_has_work(window) && service_advance(window);
+    return (!list_is_empty(&window->busy_targets) && origin_advance(window)) || served;
 }
 
 bool windows_advance(void)

@@ -10,8 +10,9 @@
 
 #define WORLD MPI_COMM_WORLD
 #define BATCH_SECONDS 0.02
+#define ROW_SECONDS 0.52 /* from one of the recorder's rounds to the next */
 
-enum { BATCHES = 9, WINDOW = 64, POSTED = 2048, PAGE = 4096 };
+enum { WINDOW = 64, POSTED = 2048, PAGE = 4096 };
 
 struct row {
     const char *name;
@@ -197,15 +198,15 @@ static double run_batch(const struct row *row, int rounds, long *units)
 }
 
 /* The mean of all batches, so that what the library does only now and then counts too. */
-static double microseconds_of(const struct row *row, double batch_seconds)
+static double microseconds_of(const struct row *row, double seconds)
 {
     long units, all_units = 0;
     int rounds = 1;
     is_thorough = 0;
-    while (run_batch(row, rounds, &units) < batch_seconds / 2)
+    while (run_batch(row, rounds, &units) < BATCH_SECONDS / 2)
         rounds *= 2;
     double total = 0;
-    for (int batch = 0; batch < BATCHES; batch++, all_units += units)
+    for (; total < seconds; all_units += units)
         total += run_batch(row, rounds, &units);
     is_thorough = 1;
     run_batch(row, 2, &units);
@@ -227,10 +228,12 @@ static void measure(const struct row *row)
 
     /* For counting instructions, which needs a known number of rounds. */
     const char *rounds = getenv("BENCH_ROUNDS");
+    const char *seconds = getenv("BENCH_SECONDS");
     long units = 0;
     if (rounds)
         run_batch(row, (int)strtol(rounds, NULL, 10), &units);
-    double result = rounds ? (double)units : microseconds_of(row, BATCH_SECONDS);
+    double result = rounds ? (double)units
+                           : microseconds_of(row, seconds ? strtod(seconds, NULL) : ROW_SECONDS);
     if (rank == 0)
         printf("%s %.5f\n", row->name, result);
 
