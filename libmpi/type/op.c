@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/base/pool.h"
 #include "libmpi/type/kernels.h"
 
 #define PREDEFINED(id, commutes)                                                                   \
@@ -24,14 +25,17 @@ struct op *const op_max = &predefined_ops[OP_MAX];
 struct op *const op_min = &predefined_ops[OP_MIN];
 struct op *const op_sum = &predefined_ops[OP_SUM];
 
+/* BLACS makes and frees one for each of its reductions. */
+static struct pool user_ops = {.block_size = sizeof(struct op)};
+
 static void destroy(struct object *object)
 {
-    free(container_of(object, struct op, object));
+    pool_give(&user_ops, container_of(object, struct op, object));
 }
 
 int op_create(op_trampoline *trampoline, void (*function)(void), bool commutative, struct op **op)
 {
-    struct op *created = malloc(sizeof *created);
+    struct op *created = pool_take(&user_ops);
     if (!created)
         return error_no_memory("a reduction operation");
     *created = (struct op){.commutative = commutative,
