@@ -101,7 +101,7 @@ def test_every_collective_is_logged_even_if_empty(box):
     assert query(box, 3, """
         SELECT kind, sequence, call FROM event JOIN site ON site = site.id
         WHERE kind LIKE 'collective-%' AND context = 0 AND sequence <= 2 ORDER BY number""") == [
-        ("collective-begin", 1, "MPI_Allreduce"), *[("collective-step", 1, "MPI_Allreduce")] * 3,
+        ("collective-begin", 1, "MPI_Allreduce"), *[("collective-step", 1, "MPI_Allreduce")] * 2,
         ("collective-end", 1, "MPI_Allreduce"),
         ("collective-begin", 2, "MPI_Bcast"), ("collective-end", 2, "MPI_Bcast")]
     assert query(box, 3, """SELECT tag FROM event WHERE kind = 'collective-begin'

@@ -97,7 +97,7 @@ def test_messages_and_collectives_leave_events(box):
     assert seen(1, "receive", "peer tag size", "MPI_Recv") == [(0, 1, 5), (0, 2, 1 << 20)]
     assert seen(1, "rendezvous", "peer size other_size") == [(0, 1 << 20, 2 << 20)]
     assert seen(0, "collective-begin", "tag sequence peer", "MPI_Bcast") == [(1, 1, None)]
-    assert seen(0, "collective-step", "tag", "MPI_Bcast") == [(1,)]
+    assert seen(0, "collective-step", "tag", "MPI_Bcast") == []  # It has only its first.
     assert seen(0, "collective-end", "sequence", "MPI_Bcast") == [(1,)]
     assert ("shm", 1) in seen(0, "connection", "detail peer")
 

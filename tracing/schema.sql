@@ -301,6 +301,7 @@ CREATE TABLE event (
     number INTEGER NOT NULL,        -- its place in that ring's order, from 0
     time INTEGER NOT NULL,          -- good to a few milliseconds
     -- Traffic: send, receive, rendezvous, collective-begin, collective-step, collective-end.
+    -- A collective's first step begins with it; `tag` numbers the later ones, from 2.
     -- A receive is recorded as it is matched. Its `other_size` adds 1 if it was from any source, 2
     -- if for any tag, and 4 if its call waited for it. send-completion, receive-completion: the call
     -- at `site` saw the message's request complete, which was begun before event `other_size`.

@@ -27,7 +27,7 @@ struct check {
     } relays; /* on its way to or from a root */
     uint32_t function;
     uint16_t terms;
-    uint8_t call;
+    uint32_t call;
     int32_t digest; /* a positive hash of what the rank gave, by which to find the minority */
     /* If the blocks must be alike. Otherwise `expected` has no type. */
     uint16_t signature;
@@ -39,7 +39,7 @@ void check_prepare(struct schedule *schedule, const struct collective_arguments 
 
 static inline void check_take_number(struct check *check, uint64_t number)
 {
-    check->call = (uint8_t)(1 + (number + check->function) % UINT8_MAX);
+    check->call = (uint32_t)(1 + (number + check->function) % UINT8_MAX);
 }
 
 /* Given an action's signature: the stamp that it sends, or that it takes without a closer look. */

@@ -26,6 +26,7 @@ enum action_kind { ACTION_SEND, ACTION_RECEIVE, ACTION_COPY, ACTION_REDUCE };
 struct action {
     uint8_t kind; /* enum action_kind */
     bool ends_step;
+    bool is_only_send;    /* of its step */
     bool is_local;        /* the message is on an intercommunicator's local channel */
     bool is_strict;       /* it is there only because of MV2_TRACE=strict */
     uint16_t signature;   /* of a packed block that is sent; check_prepare sets all others' */

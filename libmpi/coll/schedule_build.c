@@ -191,7 +191,18 @@ void schedule_reduce(struct schedule *schedule, struct buffer in, struct buffer 
 
 static void mark_end_of_step(struct schedule *schedule)
 {
-    schedule->actions[schedule->action_count - 1].ends_step = true;
+    struct action *last = &schedule->actions[schedule->action_count - 1], *send = NULL;
+    int sends = 0;
+    for (int index = schedule->action_count - 1; index >= 0 && !schedule->actions[index].ends_step;
+         index--) {
+        if (schedule->actions[index].kind == ACTION_SEND) {
+            send = &schedule->actions[index];
+            sends++;
+        }
+    }
+    if (sends == 1)
+        send->is_only_send = true;
+    last->ends_step = true;
     schedule->step_count++;
     schedule->step_has_messages = false;
 }

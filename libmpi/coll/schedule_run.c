@@ -66,8 +66,9 @@ static ALWAYS_INLINE int begin_message(struct schedule *schedule, struct action 
     bool relays = check->is_on && check->relays != RELAYS_NOTHING && !action->is_strict;
     struct stamp stamp = check_stamp(check, relays ? check->signature : action->signature);
     if (action->kind == ACTION_SEND)
-        return message_stamped_send(buffer.base, buffer.count, buffer.type, action->peer, tag,
-                                    channel, site, stamp, &action->request);
+        return message_stamped_send(
+            buffer.base, buffer.count, buffer.type, action->peer, tag, channel, site, stamp,
+            schedule->is_blocking && action->is_only_send, &action->request);
     if (may_linger && action->ends_step && !relays &&
         prompt_receive(buffer.base, buffer.count, buffer.type, action->peer, tag, channel,
                        LANE_COLLECTIVE, stamp))
@@ -101,8 +102,9 @@ static ALWAYS_INLINE void begin_step(struct schedule *schedule, bool may_linger)
 {
     trace_activity();
     lending_before_writing(&schedule->lending);
-    schedule->step++;
-    trace_event(schedule, EVENT_COLLECTIVE_STEP);
+    /* The first begins with the collective. */
+    if (schedule->step++ > 0)
+        trace_event(schedule, EVENT_COLLECTIVE_STEP);
     struct action *action;
     do {
         action = &schedule->actions[schedule->begun++];

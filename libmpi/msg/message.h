@@ -93,7 +93,7 @@ int message_collective_receive(void *base, int64_t count, struct datatype *type,
 /* What a collective's message says of the call that sent it. Only coll/check.c gives it meaning. */
 struct stamp {
     uint16_t signature, terms;
-    uint8_t call; /* 0 if the message is not stamped */
+    uint32_t call; /* a byte, widened so that all fits one register; 0 if it is not stamped */
 };
 
 struct header;
@@ -105,10 +105,11 @@ struct stamp_reader {
                  const struct header *header);
 };
 
-/* The same two, for a schedule. `reader` may be NULL. */
+/* The same two, for a schedule. `is_awaited`: the caller will wait, and send nothing else
+ * meanwhile. `reader` may be NULL. */
 int message_stamped_send(const void *base, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, site_id site, struct stamp stamp,
-                         struct request **request);
+                         bool is_awaited, struct request **request);
 int message_stamped_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
                             struct channel *channel, site_id site, struct stamp_reader *reader,
                             struct request **request);

@@ -172,6 +172,13 @@ static bool can_help(const struct peer *peer, const struct handshake *sender)
            (sender->is_waiting || peer->transport->offers_help(peer->number));
 }
 
+/* Both ends are at work already, so neither can relieve the other of half. */
+static bool is_exchange(const struct transfer *receive)
+{
+    const struct transfer *oldest = container_of(open_transfers.next, struct transfer, link);
+    return oldest->is_send && oldest->peer == receive->peer;
+}
+
 static enum protocol choose_protocol(struct transfer *receive, const struct handshake *sender,
                                      int64_t size)
 {
@@ -181,9 +188,10 @@ static enum protocol choose_protocol(struct transfer *receive, const struct hand
     case RENDEZVOUS_RPUT:
         return PROTOCOL_RPUT;
     case RENDEZVOUS_AUTO:
-        if (size >= INT64_C(4) * PAGE && can_help(receive->peer, sender))
-            return PROTOCOL_RGET_RPUT;
-        return PROTOCOL_RGET;
+        if (size < INT64_C(4) * PAGE || !can_help(receive->peer, sender))
+            return PROTOCOL_RGET;
+        /* Two copies by two cores beat one by the kernel, which must pin each page. */
+        return is_exchange(receive) ? PROTOCOL_R3 : PROTOCOL_RGET_RPUT;
     default:
         return PROTOCOL_RGET;
     }

@@ -243,7 +243,7 @@ bool message_send_nearby(const void *bytes, int64_t size, int destination, int t
 
 int message_stamped_send(const void *base, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, site_id site, struct stamp stamp,
-                         struct request **request)
+                         bool is_awaited, struct request **request)
 {
     *request = NULL;
     if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site, stamp))
@@ -251,6 +251,7 @@ int message_stamped_send(const void *base, int64_t count, struct datatype *type,
     TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
     transfer_of(*request)->stamp = stamp;
     transfer_of(*request)->lane = LANE_COLLECTIVE;
+    transfer_of(*request)->is_awaited = is_awaited;
     return begin_send(transfer_of(*request), site);
 }
 
@@ -259,5 +260,5 @@ int message_collective_send(const void *base, int64_t count, struct datatype *ty
                             struct request **request)
 {
     return message_stamped_send(base, count, type, destination, tag, channel, site,
-                                (struct stamp){0}, request);
+                                (struct stamp){0}, false, request);
 }

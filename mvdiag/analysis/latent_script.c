@@ -107,7 +107,9 @@ static void find_ends(struct history *history)
     vector_for_each (passage, history->passages) {
         const struct site *site = rank_site(history->rank, passage->site);
         int64_t position = passage - history->passages.items;
-        if (passage->kind == PASSAGE_COLLECTIVE_STEP && is_blocking_collective(site))
+        if ((passage->kind == PASSAGE_COLLECTIVE_BEGIN ||
+             passage->kind == PASSAGE_COLLECTIVE_STEP) &&
+            is_blocking_collective(site))
             step = position;
         if (!is_message(passage) || passage->peer == NONE || passage->peer >= history->rank->size)
             continue;
