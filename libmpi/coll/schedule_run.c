@@ -3,17 +3,21 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/coll/schedule.h"
+#include "libmpi/msg/at_once.h"
 #include "libmpi/msg/prompt.h"
 #include "tracing/trace.h"
 
 /* Of a tag. With the purpose above them, ranks that disagree stop where they first do. */
 enum { TURN_BITS = 24 };
 
-static ALWAYS_INLINE void trace_event(const struct schedule *schedule, enum event_kind kind)
+/* `time` may be 0 for the present. */
+static ALWAYS_INLINE void trace_event_at(const struct schedule *schedule, enum event_kind kind,
+                                         int64_t time)
 {
     if (!(settings.trace & SUBJECT_COLL))
         return;
-    struct board_event event = {.kind = kind,
+    struct board_event event = {.time = time,
+                                .kind = kind,
                                 .site = schedule->origin,
                                 .peer = kind == EVENT_COLLECTIVE_BEGIN ? schedule->root : -1,
                                 .tag = schedule->step,
@@ -23,6 +27,11 @@ static ALWAYS_INLINE void trace_event(const struct schedule *schedule, enum even
     if (kind == EVENT_COLLECTIVE_BEGIN)
         event.tag = schedule->check.digest;
     trace_traffic(SUBJECT_COLL, event);
+}
+
+static ALWAYS_INLINE void trace_event(const struct schedule *schedule, enum event_kind kind)
+{
+    trace_event_at(schedule, kind, 0);
 }
 
 static void keep_first_error(struct schedule *schedule, int error)
@@ -51,6 +60,13 @@ static int tag_of(const struct schedule *schedule)
     return (schedule->purpose + 1) << TURN_BITS | (int)(turn % (1 << TURN_BITS));
 }
 
+/* Then its beginning is recorded while that first message is on its way. */
+static bool opens_with_send(const struct schedule *schedule)
+{
+    return schedule->is_blocking && schedule->step_count > 0 &&
+           schedule->actions[0].kind == ACTION_SEND && schedule->actions[0].peer != RANK_NULL;
+}
+
 /* Only the blocking call itself may linger for a message, and not the progress engine. */
 static ALWAYS_INLINE int begin_message(struct schedule *schedule, struct action *action,
                                        bool may_linger)
@@ -65,6 +81,16 @@ static ALWAYS_INLINE int begin_message(struct schedule *schedule, struct action 
     /* One that relays blocks passes on what it has learnt of their type. */
     bool relays = check->is_on && check->relays != RELAYS_NOTHING && !action->is_strict;
     struct stamp stamp = check_stamp(check, relays ? check->signature : action->signature);
+    if (action == schedule->actions && opens_with_send(schedule)) {
+        struct departure departure;
+        bool has_left = at_once_send(buffer.base, buffer.count, buffer.type, action->peer, tag,
+                                     channel, LANE_COLLECTIVE, site, stamp, &departure);
+        trace_event_at(schedule, EVENT_COLLECTIVE_BEGIN, has_left ? departure.time : 0);
+        if (has_left) {
+            at_once_book(&departure);
+            return 0;
+        }
+    }
     if (action->kind == ACTION_SEND)
         return message_stamped_send(
             buffer.base, buffer.count, buffer.type, action->peer, tag, channel, site, stamp,
@@ -247,7 +273,8 @@ static void begin_run(struct schedule *schedule)
     request->status = STATUS_EMPTY;
     request->status.error = schedule->build_error;
     schedule->step = schedule->collected = schedule->begun = 0;
-    trace_event(schedule, EVENT_COLLECTIVE_BEGIN);
+    if (!opens_with_send(schedule))
+        trace_event(schedule, EVENT_COLLECTIVE_BEGIN);
 
     if (run_steps(schedule, schedule->is_blocking)) {
         finish(schedule);

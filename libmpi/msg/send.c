@@ -1,8 +1,8 @@
 /* Sends, in every mode. */
 #include "libmpi/base/error.h"
+#include "libmpi/msg/at_once.h"
 #include "libmpi/msg/buffered.h"
 #include "libmpi/msg/checksum.h"
-#include "libmpi/msg/outbox.h"
 #include "libmpi/msg/rendezvous.h"
 #include "libmpi/type/signature.h"
 
@@ -14,34 +14,16 @@ static ALWAYS_INLINE struct stamp stamp_of_type(int64_t count, const struct data
     return (struct stamp){.signature = signature_of(count, type)};
 }
 
-/* The short way: a message that is one eager packet, and that the transport takes now. */
 static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const struct datatype *type,
                                        int destination, int tag, const struct channel *channel,
                                        enum lane lane, site_id site, struct stamp stamp)
 {
+    struct departure departure;
     if (unlikely(destination == RANK_NULL))
         return true;
-    struct peer *peer = peer_of(rank_map_peer(&channel->remote, destination));
-    int64_t size = count * type->size;
-    if (!type->dense || size > peer->terms.eager_limit || (size_t)size > peer->terms.packet_size ||
-        unlikely(peer->is_watched || peer->throttles_us || !list_is_empty(&peer->backlog)))
+    if (!at_once_send(base, count, type, destination, tag, channel, lane, site, stamp, &departure))
         return false;
-
-    struct header header = {.kind = PACKET_EAGER,
-                            .protocol = PROTOCOL_EAGER,
-                            .site = site,
-                            .sequence = (uint32_t)(peer->ledger->sent + 1),
-                            .envelope = {channel->context + lane, channel->rank, tag, size},
-                            .signature = stamp.signature,
-                            .terms = stamp.terms,
-                            .call = stamp.call};
-    struct packet packet = {&header, type_first_byte(base, type), (size_t)size, NULL};
-    progress_note_activity();
-    int64_t time = trace_time();
-    if (unlikely(peer->transport->send(peer->number, &packet) != SENT))
-        return false;
-    peer->ledger->posted++;
-    outbox_count_sent(peer, &header, time);
+    at_once_book(&departure);
     return true;
 }
 
