@@ -1,9 +1,10 @@
+import shutil
 import signal
 
 import pytest
 
 from guest import booted_guest, guest  # noqa: F401 (fixtures)
-from harness import Sandbox
+from harness import SOURCE, Sandbox
 from hosts import Hosts
 
 # A shell's background job ignores SIGINT, and so would every program that the tests interrupt.
@@ -31,3 +32,11 @@ def box(tmp_path):
 def hosts(box):
     """Two hosts that a job can span; see hosts.py."""
     return Hosts(box)
+
+
+@pytest.fixture(scope="session")
+def format_1(tmp_path_factory):
+    """The jobs "deadlock" and "history", as the first release wrote them."""
+    folder = tmp_path_factory.mktemp("format-1")
+    shutil.unpack_archive(SOURCE / "tests/samples/format-1.tar.xz", folder)
+    return folder

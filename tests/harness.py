@@ -20,9 +20,16 @@ LIB = PREFIX / "lib"
 # Every process that a test starts inherits this variable, by which it is found again.
 MARK = "MVDIAG_TEST_MARK"
 
+# "address" or "thread" in a tree that ./bootstrap sanitize has built.
+SANITIZER = os.environ.get("MVDIAG_SANITIZER")
+# The tests crash on purpose, and the launcher frees nothing.
+SANITIZER_OPTIONS = ("detect_leaks=0:allocator_may_return_null=1:verify_asan_link_order=0:"
+                     "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:"
+                     "disable_coredump=0:print_stacktrace=1")
+
 
 def compile_program(source, *flags):
-    """Compiles a C, C++ or Fortran file, named from the top of the tree, and returns the program."""
+    """Compiles a C, C++ or Fortran file, named from the top of the tree; returns the program."""
     source = SOURCE / source
     folder = BUILD / "test-programs" / source.parent.name
     program = folder / "".join([source.stem, *flags]).replace("/", "_")
@@ -68,10 +75,14 @@ class Sandbox:
         self.folder = folder
         self.mark = uuid.uuid4().hex
         self.started = []
+        self.reports = Path(tempfile.gettempdir()) / f"sanitizer-{self.mark}"
 
     def environment(self, extra=None):
         inherited = {name: value for name, value in os.environ.items()
                      if not name.startswith(("MV2_", "PMI", "SLURM", "HYDRA_", "PBS_"))}
+        if SANITIZER:
+            for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
+                inherited[name] = f"{SANITIZER_OPTIONS}:log_path={self.reports}"
         return {**inherited, "PATH": f"{BIN}:{os.environ['PATH']}", MARK: self.mark,
                 **{name: str(value) for name, value in (extra or {}).items()}}
 
@@ -137,3 +148,9 @@ class Sandbox:
         for process in self.started:
             with process:
                 process.kill()
+        if SANITIZER:
+            reports = list(self.reports.parent.glob(f"{self.reports.name}.*"))
+            texts = [report.read_text() for report in reports]
+            for report in reports:
+                report.unlink()
+            assert not texts, texts[0]

@@ -189,7 +189,7 @@ def test_a_receiver_that_lets_the_sockets_fill_is_no_fault_of_the_network(box, h
 
 
 def test_a_killed_rank_is_no_link_error_though_its_peers_abort(box, hosts):
-    job = start(hosts, 3, "wait_for_the_last", {2: UNNOTICED, 1: AHEAD})
+    job = start(hosts, 3, "wait_for_the_last", {2: UNNOTICED, 1: AHEAD}, MV2_LINK_TIMEOUT=2)
     await_ready(box, [2])
     await_blocked(box, 1)
     os.kill(pid_of(box, 2), signal.SIGKILL)

@@ -32,8 +32,9 @@ def test_ports_of_unequal_mtu_and_speed_work_and_the_odd_one_is_named(guest):
         assert [step["state"] for step in link["transitions"]][:4] == "RESET INIT RTR RTS".split()
 
 
-def test_total_loss_on_a_queue_pair_is_a_link_error_under_default_settings(guest):
-    job = guest.start(launch(2, {1: ON_RXE1}, LINKS, "questions"), env=SETTINGS, timeout=60)
+def test_total_loss_on_a_queue_pair_is_a_link_error(guest):
+    job = guest.start(launch(2, {1: ON_RXE1}, LINKS, "questions"), timeout=60,
+                      env={**SETTINGS, "MV2_LINK_TIMEOUT": 1})
     await_ready(guest.host, range(2))
     guest.run("tc qdisc replace dev veth0 root netem loss 100%")
     release(guest.host)
@@ -52,7 +53,7 @@ def test_total_loss_on_a_queue_pair_is_a_link_error_under_default_settings(guest
 
 def test_a_port_that_goes_down_is_part_of_the_link_error(guest):
     job = guest.start(launch(2, {1: ON_RXE1}, LINKS, "questions"), timeout=60,
-                      env={**SETTINGS, "MV2_DEFAULT_TIME_OUT": 16})
+                      env={**SETTINGS, "MV2_DEFAULT_TIME_OUT": 16, "MV2_LINK_TIMEOUT": 1})
     await_ready(guest.host, range(2))
     guest.run("ip link set veth0 down")
     release(guest.host)

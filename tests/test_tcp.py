@@ -214,14 +214,15 @@ def test_strangers_are_dropped_and_disturb_nothing(box):
     job = box.start_traced(2, TCP, "talk_on_cue", env={**ONLY_TCP, "MV2_LINK_TIMEOUT": 2})
     host, port = first(box, 1, "SELECT address FROM port")["address"].split(":")
     assert host == "127.0.0.1"
-    wrong_secret = struct.pack("=Ii32s", 0x6d767431, 0, b"0" * 32)
+    wrong_secret = struct.pack("=Ii40s", 0x6d767451, 0, b"0" * 32)
+    resumption = struct.pack("=Ii32sII", 0x6d767458, 0, b"0" * 32, 0, 1)
     with ExitStack() as stack:
         def call(words):
             stranger = stack.enter_context(socket.create_connection((host, int(port)), 30))
             stranger.sendall(words)
             return stranger
 
-        strangers = [call(words) for words in [b"", b"m", b"\xff" * 5000, wrong_secret]]
+        strangers = [call(words) for words in [b"", b"m", b"\xff" * 5000, wrong_secret, resumption]]
         assert all(map(is_closed, strangers))
         for _ in range(100):
             call(b"m")

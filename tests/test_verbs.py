@@ -15,6 +15,7 @@ COLLECTIVES = "tests/programs/collectives.c"
 QUEUE_PAIRS = "tests/programs/queue_pairs.c"
 ONE_SIDED = "tests/programs/one_sided.c"
 REMOTE_ACCESS = "tests/programs/remote_access.c"
+COUNTED = "tests/programs/counted_verbs.c"
 LADDER = "examples/broadcast_ladder.c"
 
 SMALLER = {MESSAGES: ["-DLARGEST=140001"], THREADED: ["-DROUNDS=16"], LADDER: ["-DREPEATS=3"],
@@ -227,10 +228,12 @@ def test_a_peer_outside_mpi_makes_its_sender_wait(guest):
     assert refills[:2] == [(8,), (16,)] and len(refills) <= 8
 
 
-def test_total_loss_fails_a_link_under_default_settings(guest):
-    jobs = {"up": start_pair(guest, "up", "ring", "send_on_cue"),
+def test_total_loss_fails_a_link_under_the_queue_pairs_default_settings(guest):
+    jobs = {"up": start_pair(guest, "up", "ring", "send_on_cue", MV2_LINK_TIMEOUT=1),
             "connecting": start_pair(guest, "connecting", "send_on_cue")}
-    words = {"up": "retry exceeded (status 12)", "connecting": "retry exceeded while connecting"}
+    words = {"up": "retry exceeded (status 12), as no acknowledgement came; "
+                   "no new one worked for 1 s",
+             "connecting": "retry exceeded while connecting"}
     for name, job in jobs.items():
         await_in(job, (guest.folder / name / "ready").exists)
     await_in(jobs["up"], lambda: query(guest, 1, "SELECT 1 FROM link, operation"
@@ -258,7 +261,7 @@ def test_a_handshake_outlasts_a_short_loss(guest):
     assert query(guest, 0, "SELECT silent_since FROM link") == [(None,)]
 
 
-def test_a_port_that_was_down_is_blamed_for_old_queue_pairs_and_makes_new_ones(guest):
+def test_a_port_that_was_down_makes_new_queue_pairs_and_replaces_old_ones(guest):
     up = start_pair(guest, "up", "ring", "send_on_cue")
     connecting = start_pair(guest, "connecting", "send_on_cue")
     await_in(up, (guest.folder / "up/ready").exists)
@@ -269,7 +272,8 @@ def test_a_port_that_was_down_is_blamed_for_old_queue_pairs_and_makes_new_ones(g
               "touch up/go connecting/go")
     assert connecting.wait().stderr == ""
     # Soft-RoCE breaks the queue pairs of an interface that is taken down.
-    assert "this rank's port has been down" in up.wait(status=1).stderr
+    assert up.wait().stderr == ""
+    assert query(guest, 0, "SELECT peer FROM incident WHERE kind = 'link-restored'", "up") == [(1,)]
 
 
 def test_a_job_at_rest_shows_its_queue_pairs_exactly_and_sees_its_port_change(guest):
@@ -335,3 +339,20 @@ def test_a_host_without_an_adapter_is_silent_unless_verbs_is_demanded(guest):
     result = guest.run(hidden, env={"MV2_USE_SHARED_MEM": 0, "MV2_NETWORK": "verbs"}, status=None)
     assert result.returncode != 0
     assert "MV2_NETWORK is verbs, but this host has no InfiniBand or RoCE adapter" in result.stderr
+
+
+def test_a_small_message_is_one_request_and_a_repeated_large_one_copies_nothing(guest):
+    job = f"strace -qq -y -o calls-$PMI_RANK {compile_program(COUNTED, '-rdynamic')}"
+    result = guest.run(f"mpiexec -n 2 sh -c {shlex.quote(job)}", env={
+        **NETWORK, "MV2_NETWORK": "verbs", "MV2_SPIN_COUNT": "1G"})
+    assert sorted(result.stdout.splitlines()) == [
+        "0 large: 10 sends of 720 bytes, 0 bytes by RDMA, 0 registrations",
+        "0 small: 40 sends of 1920 bytes, 0 bytes by RDMA, 0 registrations",
+        "1 large: 10 sends of 400 bytes, 2000000 bytes by RDMA, 0 registrations",
+        "1 small: 0 sends of 0 bytes, 0 bytes by RDMA, 0 registrations"]
+    sender, receiver = (re.split(r"getppid.*\n", (guest.folder / f"calls-{rank}").read_text())[-2]
+                        .splitlines() for rank in (0, 1))
+    # Soft-RoCE rings its doorbell with a write. A rank that waits looks for events every 10 ms.
+    assert len(sender) == 40 and all(re.match(r"write\(.*/uverbs", call) for call in sender)
+    assert [call for call in receiver if "infinibandevent" not in call
+            and not call.startswith("clock_gettime")] == []

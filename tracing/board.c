@@ -80,6 +80,8 @@ static void show_job(const struct trace_job *job)
     settings_each(add_setting, shown);
 }
 
+enum { FEW_RANKS = 64 };
+
 int trace_start(const struct trace_job *job, int rank)
 {
     uint32_t peer_capacity = (uint32_t)job->size + LATER_PEERS;
@@ -102,6 +104,9 @@ int trace_start(const struct trace_job *job, int rank)
     board->peer_capacity = peer_capacity;
     board->started_at = clock_now();
     board->library_address = (uintptr_t)trace_start;
+    /* Its page faults would otherwise slow the first thousands of messages. */
+    if (settings.trace && job->local_size <= FEW_RANKS)
+        memset(board->traffic_events, 0, sizeof board->traffic_events);
     show_job(job);
     board->magic = BOARD_MAGIC;
     calls_start();

@@ -18,7 +18,7 @@
 #include "libmpi/base/clock.h"
 #include "libmpi/base/compiler.h"
 
-#define BOARD_MAGIC UINT64_C(0x6d76626f61726434) /* changes with the layout */
+#define BOARD_MAGIC UINT64_C(0x6d76626f61726435) /* changes with the layout */
 #define BOARD_FILE_NAME "mvdiag-board"           /* the memfd's, as /proc/PID/fd shows it */
 
 /* Begins the name of a thread that is the library's own, and so can release no waiting rank. */
@@ -337,7 +337,9 @@ enum incident_kind {
      * If `sequence` is not 0, it and site, tag, context and size are of the message concerned.
      */
     INCIDENT_LINK_ERROR,
-    INCIDENT_DUPLICATE, /* message `sequence` from `peer` came again, and was ignored */
+    INCIDENT_LINK_RESTORED, /* it broke with that status, and was made again in `size` nanoseconds
+                             */
+    INCIDENT_DUPLICATE,     /* message `sequence` from `peer` came again, and was ignored */
     /* These three describe a message as a truncation does. */
     INCIDENT_TYPE_MISMATCH,
     INCIDENT_TYPE_LICENCE, /* the types differ harmlessly; kept once for a site, if there is room */
@@ -508,7 +510,7 @@ struct board {
 /* A sleeping rank looks this often, which is what tells an idle receiver from a frozen one. */
 static inline int64_t board_look_interval(int local_size)
 {
-    enum { RANKS_PER_SECOND = 512 };
+    enum { RANKS_PER_SECOND = 200 };
     return SECOND * (1 + local_size / RANKS_PER_SECOND);
 }
 

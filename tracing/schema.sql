@@ -273,6 +273,7 @@ CREATE TABLE incident (             -- never overwritten
     -- conflict-risk: the same, but something that is not recorded may have ordered them.
     -- link-error: `other_size` is a completion's status on verbs, an errno on TCP; with
     --   `sequence`, the other columns are of the message concerned.
+    -- link-restored: it broke with that `other_size`, and was made again in `size` nanoseconds.
     -- fallback: a fast path failed, or a limit was met, and the job went on.
     -- call-error: `tag` is the error class; `other_size` traffic events came before it.  fatal.
     kind TEXT NOT NULL,

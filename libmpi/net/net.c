@@ -157,7 +157,7 @@ static void watch_networks(uint32_t ticket, int64_t nanoseconds)
 
 void net_sleep(uint32_t ticket, int64_t nanoseconds)
 {
-    /* A packet that is half written will ring no bell, so look again soon. */
+    /* A packet that is half written rings no bell, nor do those who still wait for room. */
     if (!shm_ask_for_bell())
         nanoseconds = min64(nanoseconds, MILLISECOND);
 

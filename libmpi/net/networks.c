@@ -79,3 +79,12 @@ void net_link_failed(struct board_link *link, int status, const void *header, co
         memcpy(first_failure.text, text, sizeof text);
     }
 }
+
+void net_link_restored(const struct board_link *link, int status, int64_t since, const char *cause)
+{
+    trace_incident((struct board_incident){.kind = INCIDENT_LINK_RESTORED,
+                                           .peer = link->peer,
+                                           .size = (uint64_t)(clock_now() - since),
+                                           .other_size = (uint64_t)status},
+                   "%s", cause);
+}

@@ -138,4 +138,8 @@ extern INTERNAL void (*net_identify)(int peer, const void *header, struct board_
 COLD PRINTF_LIKE(4, 5) void net_link_failed(struct board_link *link, int status, const void *header,
                                             const char *format, ...);
 
+/* Records that a link which broke at `since`, with this status, has been made again. */
+COLD void net_link_restored(const struct board_link *link, int status, int64_t since,
+                            const char *cause);
+
 #endif

@@ -91,6 +91,7 @@ void report_corruption(struct inquiry *inquiry);
 void report_duplicates(struct inquiry *inquiry);
 void report_invalid_calls(struct inquiry *inquiry);
 void report_link_errors(struct inquiry *inquiry);
+void report_restored_links(struct inquiry *inquiry);
 void report_lost_messages(struct inquiry *inquiry);
 void report_deaths(struct inquiry *inquiry);
 void report_leftover_messages(struct inquiry *inquiry);

@@ -99,6 +99,7 @@ struct diagnosis diagnose(const struct job *job)
     report_rma_sync(&inquiry);
     report_corruption(&inquiry);
     report_duplicates(&inquiry);
+    report_restored_links(&inquiry);
     report_invalid_calls(&inquiry);
     report_link_errors(&inquiry);
     report_lost_messages(&inquiry);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "mvdiag/load/reader.h"
 #include "tracing/schema.h"
 
 enum { LONGEST_VALUE = 1 << 16 };
@@ -85,6 +86,13 @@ static void check_header(struct database *database, int64_t file_size)
     }
 }
 
+static void distrust(sqlite3 *handle)
+{
+    sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);
+    sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_set_authorizer(handle, refuse_views, NULL);
+}
+
 void database_open(struct database *database, const char *path)
 {
     struct stat status;
@@ -95,21 +103,25 @@ void database_open(struct database *database, const char *path)
         fail(database, "is not a regular file");
     } else if (status.st_size == 0) {
         fail(database, "is empty");
+    } else if ((database->reader = reader_open(path, distrust))) {
+        database->handle = reader_handle(database->reader);
     } else if (sqlite3_open_v2(immutable_uri(path), &database->handle,
                                SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
                                NULL) != SQLITE_OK) {
         fail_as_sqlite_says(database);
     } else {
-        sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);
-        sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-        sqlite3_set_authorizer(database->handle, refuse_views, NULL);
+        distrust(database->handle);
         check_header(database, status.st_size);
     }
 }
 
 void database_close(struct database *database)
 {
-    sqlite3_close(database->handle);
+    if (database->reader)
+        reader_close(database->reader, database->problem != NULL);
+    else
+        sqlite3_close(database->handle);
+    database->reader = NULL;
     database->handle = NULL;
 }
 
@@ -182,7 +194,10 @@ static sqlite3_stmt *select_from(struct database *database, const struct table *
 void *database_rows(struct database *database, const struct table *table, const char *parameter,
                     void *items, size_t *count)
 {
-    sqlite3_stmt *statement = database->problem ? NULL : select_from(database, table);
+    if (database->problem)
+        return items;
+    sqlite3_stmt **kept = database->reader ? reader_statement(database->reader, table) : NULL;
+    sqlite3_stmt *statement = kept && *kept ? *kept : select_from(database, table);
     if (!statement)
         return items;
     if (parameter)
@@ -197,6 +212,10 @@ void *database_rows(struct database *database, const struct table *table, const 
     }
     if (result != SQLITE_DONE)
         fail_as_sqlite_says(database);
-    sqlite3_finalize(statement);
+    sqlite3_reset(statement);
+    if (kept)
+        *kept = statement;
+    else
+        sqlite3_finalize(statement);
     return items;
 }

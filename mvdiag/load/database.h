@@ -6,7 +6,8 @@
 
 struct database {
     struct sqlite3 *handle;
-    int64_t job_size;   /* peers must be below it */
+    struct reader *reader; /* which owns the handle, or NULL */
+    int64_t job_size;      /* peers must be below it */
     bool has_outsiders; /* or are of another job: such a row is left out, but see COLUMN_ANY_PEER */
     bool row_has_outsider;
     const char *problem; /* the first failure, to follow the file's name; later reads do nothing */

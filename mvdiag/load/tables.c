@@ -326,6 +326,7 @@ static const char *const incident_kinds[] = {
     [INCIDENT_CALL_ERROR] = "call-error",
     [INCIDENT_FATAL] = "fatal",
     [INCIDENT_LINK_ERROR] = "link-error",
+    [INCIDENT_LINK_RESTORED] = "link-restored",
     [INCIDENT_DUPLICATE] = "duplicate",
     [INCIDENT_TYPE_MISMATCH] = "type-mismatch",
     [INCIDENT_TYPE_LICENCE] = "type-licence",

@@ -97,6 +97,7 @@ static const char *const incident_kinds[] = {
     [INCIDENT_CALL_ERROR] = "call-error",
     [INCIDENT_FATAL] = "fatal",
     [INCIDENT_LINK_ERROR] = "link-error",
+    [INCIDENT_LINK_RESTORED] = "link-restored",
     [INCIDENT_DUPLICATE] = "duplicate",
     [INCIDENT_TYPE_MISMATCH] = "type-mismatch",
     [INCIDENT_TYPE_LICENCE] = "type-licence",
@@ -326,7 +327,8 @@ static void add_incidents(struct database *database, const struct board *copy)
     for (uint32_t index = 0; index < copy->incident_count; index++) {
         const struct board_incident *incident = &copy->incidents[index];
         bool matched = incident->protocol != PROTOCOL_NONE;
-        bool link = incident->kind == INCIDENT_LINK_ERROR;
+        bool link =
+            incident->kind == INCIDENT_LINK_ERROR || incident->kind == INCIDENT_LINK_RESTORED;
         bool window =
             incident->kind >= INCIDENT_EPOCH_REFUSAL && incident->kind <= INCIDENT_CONFLICT_RISK;
         bool conflict = window && incident->kind >= INCIDENT_CONFLICT;

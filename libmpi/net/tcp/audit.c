@@ -1,13 +1,11 @@
 #include "libmpi/net/tcp/audit.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 
 /* A live host with a full window answers probes, but at most two a second, so it may skip some. */
 enum { UNANSWERED_PROBES = 3 };
+enum { IDLE_REPLAY_SIZE = 256 << 10 }; /* the most that a link keeps for later */
 
 struct list audited_links = LIST_INITIALIZER(audited_links);
 
@@ -27,12 +25,6 @@ static struct milestone *milestone(struct tcp_link *link, unsigned age_order)
     return &link->milestones[(link->oldest_milestone + age_order) % MILESTONES];
 }
 
-static uint64_t unacknowledged(const struct connection *connection)
-{
-    int size;
-    return ioctl(connection->socket, SIOCOUTQ, &size) == 0 ? (uint64_t)size : UINT64_MAX;
-}
-
 static void note_delivered(struct tcp_link *link, uint64_t messages)
 {
     if (link->books->delivered == messages)
@@ -46,19 +38,27 @@ static const struct connection *pass_milestones(struct tcp_link *link)
 {
     const struct connection *connection = link->retiring;
     uint64_t written = link->written_when_moved;
-    uint64_t open = connection ? unacknowledged(connection) : 0;
+    uint64_t open = connection ? connection_unacknowledged(connection) : 0;
     if (open == 0) {
         connection = link->out;
-        written = link->written;
-        open = unacknowledged(connection);
+        written = link->written - link->unsent;
+        open = connection_unacknowledged(connection);
     }
+    /* Until both ends use one connection, the peer might drop the other without reading it. */
+    if (open <= written && link->is_proven && link->in == link->out && !link->retiring)
+        replay_forget_before(&link->replay, written - open);
     while (link->milestone_count > 0 && open <= written &&
            milestone(link, 0)->written <= written - open) {
         note_delivered(link, milestone(link, 0)->messages);
         link->oldest_milestone++;
         link->milestone_count--;
     }
-    return open > 0 ? connection : NULL;
+    return open > 0 || link->unsent > 0 ? connection : NULL;
+}
+
+void audit_refresh(struct tcp_link *link)
+{
+    pass_milestones(link);
 }
 
 void audit_note_write(struct tcp_link *link, size_t size)
@@ -80,7 +80,7 @@ void audit_note_write(struct tcp_link *link, size_t size)
     *milestone(link, link->milestone_count - 1) = here;
 }
 
-static void set_silence(struct tcp_link *link, int64_t since)
+void audit_note_silence(struct tcp_link *link, int64_t since)
 {
     if (link->silent_since == since)
         return;
@@ -90,7 +90,7 @@ static void set_silence(struct tcp_link *link, int64_t since)
 
 void audit_note_answer(struct tcp_link *link)
 {
-    set_silence(link, 0);
+    audit_note_silence(link, 0);
     link->books->retries = 0;
 }
 
@@ -116,7 +116,7 @@ static void mind_silence(struct tcp_link *link, const struct tcp_info *info)
     if (tries > 0) {
         link->books->retries = tries;
         if (!link->silent_since)
-            set_silence(link, now);
+            audit_note_silence(link, now);
     }
     if (link->silent_since && now - link->silent_since >= settings.link_timeout * SECOND &&
         (is_open || info->tcpi_state == TCP_SYN_SENT)) {
@@ -137,11 +137,12 @@ static bool audit(struct tcp_link *link)
         audit_note_answer(link);
         trace_activity();
         link->books->in_flight = false;
+        if (link->replay.first == link->written && link->replay.capacity > IDLE_REPLAY_SIZE)
+            replay_free(&link->replay);
         list_remove(&link->audited_link);
         return true;
     }
-    struct tcp_info info = {0};
-    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    struct tcp_info info = connection_info(connection);
     mind_silence(link, &info);
     /* Bytes that wait with none in the air, and whose probes are answered, lack only room. */
     return link->phase == TCP_OPEN && info.tcpi_unacked == 0 && info.tcpi_probes == 0 &&

@@ -10,6 +10,9 @@ extern INTERNAL struct list audited_links;
 void audit_include(struct tcp_link *link);
 /* Counts bytes that the kernel has just taken, before the ledger counts their packet. */
 void audit_note_write(struct tcp_link *link, size_t size);
+/* Asks what has been acknowledged, which the link then need not keep. */
+void audit_refresh(struct tcp_link *link);
+void audit_note_silence(struct tcp_link *link, int64_t since);
 /* Ends a silence, if there is one. */
 void audit_note_answer(struct tcp_link *link);
 

@@ -8,13 +8,15 @@ enum { SECRET_LENGTH = 32 };       /* hexadecimal digits */
 enum { VISIT_SECRET_LENGTH = 24 }; /* as many of them as leave room for the job */
 
 enum frame_kind {
-    FRAME_HELLO = 0x6d767441, /* the dialler's first; the value changes with this format */
+    FRAME_HELLO = 0x6d767451, /* the dialler's first; the value changes with this format */
     FRAME_WELCOME,            /* the first from an end that has not dialled */
     FRAME_PACKET,             /* `size` bytes of data follow */
     FRAME_WRITE,              /* `write.size` bytes follow, for exposed memory */
     FRAME_MERGE,              /* both have dialled: move over to this connection */
     FRAME_MOVED,              /* the answer, and the last on its connection */
     FRAME_VISIT,              /* a hello from another job */
+    FRAME_RESUME,             /* the first on a connection that replaces broken ones; see mend.h */
+    FRAME_RESUMED,            /* the answer */
 };
 
 struct frame {
@@ -29,6 +31,7 @@ struct frame {
         struct {
             char secret[VISIT_SECRET_LENGTH];
             uint64_t job;
+            uint32_t received, era; /* when resuming: the low bits of a position, and the try */
         } visit;
         struct {
             struct remote_memory to;

@@ -10,6 +10,7 @@
 
 #include "libmpi/base/error.h"
 #include "libmpi/net/tcp/exposure.h"
+#include "libmpi/net/tcp/mend.h"
 #include "libmpi/net/tcp/output.h"
 #include "libmpi/net/tcp/sockets.h"
 
@@ -43,10 +44,12 @@ static COLD void make_spare(void)
 /* Says whether a read brought anything, and deals with its failure. */
 static bool has_brought(struct tcp_link *link, ssize_t size)
 {
-    if (size == 0)
+    if (size > 0)
+        link->received += (uint64_t)size;
+    else if (size == 0 && link->phase == TCP_OPEN)
         link_fail(link, ECONNRESET, "the other end closed it");
     else if (size < 0 && errno != EAGAIN)
-        link_fail(link, errno, NULL);
+        mend_note_break(link, errno);
     return size > 0;
 }
 
@@ -68,6 +71,10 @@ static bool obey(struct tcp_link *link, const struct frame *frame, bool is_last_
 {
     if (!link->is_proven)
         return link->is_proven = frame->kind == FRAME_WELCOME && card_admits(frame->secret);
+    /* Bytes that are sent again may speak of the connections that are gone. */
+    if (link->lapse.taken_era && frame->kind >= FRAME_HELLO && frame->kind <= FRAME_VISIT &&
+        frame->kind != FRAME_WRITE && frame->kind != FRAME_PACKET)
+        return true;
     bool is_doubled = link->in != link->out;
     switch (frame->kind) {
     case FRAME_WRITE:
@@ -97,7 +104,7 @@ static bool obey(struct tcp_link *link, const struct frame *frame, bool is_last_
 /* Takes the whole frames. Returns the size of the next, as far as it is known. */
 static size_t take_frames(struct tcp_link *link, const char *buffer)
 {
-    while (link->end - link->start >= HEAD && link->phase == TCP_OPEN) {
+    while (link->end - link->start >= HEAD && link->phase != TCP_BROKEN) {
         struct frame frame;
         memcpy(&frame, buffer + link->start, HEAD);
         if (likely(frame.kind == FRAME_PACKET && frame.size <= link->terms.packet_size &&
@@ -160,7 +167,7 @@ bool input_read(struct tcp_link *link)
         return false;
     link->end += (size_t)size;
     link->awaited = take_frames(link, buffer);
-    if (link->start < link->end && link->phase == TCP_OPEN)
+    if (link->start < link->end && link->phase != TCP_BROKEN)
         keep_rest(link);
     else
         give_back(link);

@@ -1,9 +1,10 @@
 #include "libmpi/net/tcp/link.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
+#include <linux/sockios.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
@@ -47,6 +48,7 @@ static void shut(struct tcp_link *link)
     link_close_connection(link, &link->dialled);
     link_close_connection(link, &link->accepted);
     list_remove(&link->audited_link);
+    list_remove(&link->lapse.link);
     link->phase = TCP_BROKEN;
 }
 
@@ -56,10 +58,11 @@ void links_stop(void)
         struct tcp_link *link = tcp_links[peer];
         if (!link)
             continue;
-        if (link->phase == TCP_OPEN)
+        if (link->phase >= TCP_OPEN && link->phase != TCP_BROKEN)
             trace_link_state(link->books, LINK_CLOSED);
         shut(link);
         output_discard(link);
+        replay_free(&link->replay);
         free(link->buffer);
         free(link);
     }
@@ -83,6 +86,22 @@ bool link_is_lower(const struct tcp_link *link)
     return identity_of(boot.rank).job < identity_of(link->peer).job;
 }
 
+struct tcp_link *link_add(int peer, const struct card *card)
+{
+    struct tcp_link *link = malloc(sizeof *link);
+    if (!link)
+        error_fatal("out of memory for a TCP link to rank %d", peer);
+    *link = (struct tcp_link){.peer = peer,
+                              .terms = card_agree(card),
+                              .dialled.socket = -1,
+                              .accepted.socket = -1,
+                              .card = *card};
+    list_init(&link->chores);
+    list_init(&link->audited_link);
+    list_init(&link->lapse.link);
+    return tcp_links[peer] = link;
+}
+
 struct tcp_link *link_to(int peer)
 {
     if (peer >= tcp_link_count)
@@ -90,17 +109,7 @@ struct tcp_link *link_to(int peer)
     struct card card;
     if (tcp_links[peer] || !card_fetch(peer, &card))
         return tcp_links[peer];
-    struct tcp_link *link = malloc(sizeof *link);
-    if (!link)
-        error_fatal("out of memory for a TCP link to rank %d", peer);
-    *link = (struct tcp_link){.peer = peer,
-                              .terms = card_agree(&card),
-                              .dialled.socket = -1,
-                              .accepted.socket = -1,
-                              .card = card};
-    list_init(&link->chores);
-    list_init(&link->audited_link);
-    return tcp_links[peer] = link;
+    return link_add(peer, &card);
 }
 
 static const union address *listening_address(const struct tcp_link *link)
@@ -121,8 +130,7 @@ static void open_books(struct tcp_link *link)
     link->books = trace_add_link(&books);
 }
 
-/* A process of another job is free to end once it has been disconnected. */
-static bool has_left(const struct tcp_link *link, int cause)
+bool link_has_left(const struct tcp_link *link, int cause)
 {
     return is_outsider(link->peer) && outsider_of(link->peer)->bonds == 0 &&
            (cause == ECONNRESET || cause == EPIPE || cause == ECONNREFUSED);
@@ -132,7 +140,7 @@ void link_fail(struct tcp_link *link, int cause, const char *reason)
 {
     if (link->phase == TCP_BROKEN)
         return;
-    if (has_left(link, cause)) {
+    if (link_has_left(link, cause)) {
         trace_link_state(link->books, LINK_CLOSED);
         link->books->in_flight = false;
         tcp_open_links -= link->phase == TCP_OPEN;
@@ -146,7 +154,7 @@ void link_fail(struct tcp_link *link, int cause, const char *reason)
                     is_outsider(link->peer) ? " of another job" : "",
                     address_text(listening_address(link), address),
                     card_is_near(&link->card) ? loopback_interface : outward_interface,
-                    link->phase == TCP_OPEN ? "failed" : "could not be made",
+                    link->phase == TCP_DIALLING ? "could not be made" : "failed",
                     reason ? reason : socket_strerror(cause));
     tcp_has_failed = true;
     shut(link);
@@ -175,13 +183,26 @@ int connection_error(const struct connection *connection)
     return cause ? cause : ECONNRESET;
 }
 
+struct tcp_info connection_info(const struct connection *connection)
+{
+    struct tcp_info info = {0};
+    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info;
+}
+
+uint64_t connection_unacknowledged(const struct connection *connection)
+{
+    int size;
+    return ioctl(connection->socket, SIOCOUTQ, &size) == 0 ? (uint64_t)size : UINT64_MAX;
+}
+
 /* No set of events is all ones, so the next link_watch tells the epoll set whose it is. */
 static struct connection unwatched(int socket)
 {
     return (struct connection){socket, UINT32_MAX};
 }
 
-static void establish(struct tcp_link *link, struct connection *connection, enum frame_kind first)
+void link_open(struct tcp_link *link, struct connection *connection)
 {
     link->phase = TCP_OPEN;
     link->in = link->out = connection;
@@ -190,25 +211,36 @@ static void establish(struct tcp_link *link, struct connection *connection, enum
     link_watch(link);
     trace_link_state(link->books, LINK_ESTABLISHED);
     audit_note_answer(link);
-    output_signal(link, first);
     if (net_sleepers)
         net_wake();
 }
 
-static void start_connecting(struct tcp_link *link)
+static void establish(struct tcp_link *link, struct connection *connection, enum frame_kind first)
+{
+    link_open(link, connection);
+    output_signal(link, first);
+}
+
+int link_connect(struct tcp_link *link)
 {
     const union address *address = listening_address(link);
     link_close_connection(link, &link->dialled);
     link->dialled = unwatched(socket_open(address->any.sa_family, card_is_near(&link->card)));
     if (link->dialled.socket < 0 ||
         (syscall(SYS_connect, link->dialled.socket, address, address_size(address)) < 0 &&
-         errno != EINPROGRESS)) {
-        link_fail(link, errno, NULL);
-        return;
-    }
+         errno != EINPROGRESS))
+        return errno;
     link->out = &link->dialled;
     link->awaits_room = true;
     link_watch(link);
+    return 0;
+}
+
+static void start_connecting(struct tcp_link *link)
+{
+    int cause = link_connect(link);
+    if (cause)
+        link_fail(link, cause, NULL);
 }
 
 void link_dial(struct tcp_link *link)
@@ -229,8 +261,7 @@ void link_dial(struct tcp_link *link)
 
 void link_finish_dialling(struct tcp_link *link)
 {
-    struct tcp_info info = {0};
-    getsockopt(link->dialled.socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    struct tcp_info info = connection_info(&link->dialled);
     if (info.tcpi_state == TCP_SYN_SENT)
         return;
     /* A young connection counts as having sent data at the moment that it was made. */
@@ -250,23 +281,31 @@ void link_finish_dialling(struct tcp_link *link)
         link_fail(link, cause, NULL);
 }
 
-bool link_accept(int peer, int socket)
+void link_take_over(struct tcp_link *link, int socket)
 {
-    struct tcp_link *link = link_to(peer);
-    if (!link || link->is_proven || link->phase == TCP_BROKEN)
-        return false;
-    link->is_proven = true;
-    link->accepted = unwatched(socket);
-    if (link->phase == TCP_OPEN) {
-        link->in = &link->accepted;
-        link_watch(link);
-        if (link_is_lower(link))
-            output_signal(link, FRAME_MERGE);
-        return true;
-    }
     if (link->phase == TCP_UNUSED)
         open_books(link);
     link_close_connection(link, &link->dialled);
-    establish(link, &link->accepted, FRAME_WELCOME);
+    link->accepted = unwatched(socket);
+}
+
+/* A link that has lapsed does without it: the peer keeps all that it wrote to such a connection. */
+bool link_accept(int peer, int socket)
+{
+    struct tcp_link *link = link_to(peer);
+    if (!link || link->is_proven || link->phase > TCP_OPEN)
+        return false;
+    link->is_proven = true;
+    link->received = sizeof(struct frame);
+    if (link->phase != TCP_OPEN) {
+        link_take_over(link, socket);
+        establish(link, &link->accepted, FRAME_WELCOME);
+        return true;
+    }
+    link->accepted = unwatched(socket);
+    link->in = &link->accepted;
+    link_watch(link);
+    if (link_is_lower(link))
+        output_signal(link, FRAME_MERGE);
     return true;
 }

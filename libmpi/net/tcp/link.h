@@ -9,11 +9,22 @@
 #ifndef NET_TCP_LINK_H
 #define NET_TCP_LINK_H
 
+#include <netinet/tcp.h>
+
 #include "libmpi/base/list.h"
 #include "libmpi/net/tcp/card.h"
+#include "libmpi/net/tcp/replay.h"
 #include "tracing/trace.h"
 
-enum tcp_phase { TCP_UNUSED, TCP_DIALLING, TCP_OPEN, TCP_BROKEN };
+enum tcp_phase {
+    TCP_UNUSED,
+    TCP_DIALLING,
+    TCP_OPEN,
+    TCP_LAPSED,     /* a connection has broken, and what it brought is yet to be read */
+    TCP_REDIALLING, /* or pausing between tries */
+    TCP_ASKING,     /* RESUME has been sent */
+    TCP_BROKEN,     /* for good */
+};
 
 /* Whose frame the kernel has taken only a part of. Nothing else may be written until it is whole.
  */
@@ -30,6 +41,15 @@ struct milestone {
 };
 
 enum { MILESTONES = 32 };
+
+struct lapse {
+    struct list link; /* empty unless the link is being mended */
+    int cause;        /* of the latest; 0 if there has been none */
+    int64_t since, seen_at, due_at, vain_time;
+    uint64_t progress; /* the bytes that had passed by then, both ways */
+    uint32_t era,
+        taken_era; /* the highest number of a try by either end; that at the last success */
+};
 
 struct tcp_link {
     int peer;
@@ -51,9 +71,12 @@ struct tcp_link {
     struct frame begun; /* the frame, if the writer is a packet */
     struct list chores;
     uint64_t written, written_when_moved; /* in all */
+    struct replay replay;
+    uint64_t unsent; /* of the written bytes, the last so many are to be sent again */
 
     /* input.c */
-    char *buffer; /* held only while a frame is incomplete */
+    uint64_t received; /* in all */
+    char *buffer;      /* held only while a frame is incomplete */
     size_t start, end;
     size_t awaited; /* the size of that frame, as far as it is known */
     char *landing;  /* where the rest of a write goes */
@@ -67,6 +90,7 @@ struct tcp_link {
     unsigned oldest_milestone, milestone_count;
     struct milestone milestones[MILESTONES];
 
+    struct lapse lapse; /* mend.c */
     struct card card;
 };
 
@@ -79,7 +103,8 @@ extern INTERNAL bool tcp_has_failed;
 int links_start(const char *loopback_name, const char *outward_name);
 void links_stop(void);
 
-/* NULL if the peer has no TCP. */
+struct tcp_link *link_add(int peer, const struct card *card);
+/* Adds it at first contact. NULL if the peer has no TCP. */
 struct tcp_link *link_to(int peer);
 
 /* Whether this end is the one that says MERGE. Between jobs, their identities decide. */
@@ -91,6 +116,12 @@ void link_finish_dialling(struct tcp_link *link);
 /* Takes over a connection that has said hello, unless there already is one. */
 bool link_accept(int peer, int socket);
 
+/* Begins to make `dialled`. Returns 0 or an errno. */
+int link_connect(struct tcp_link *link);
+/* Makes a socket `accepted`, and drops any that is being dialled. */
+void link_take_over(struct tcp_link *link, int socket);
+void link_open(struct tcp_link *link, struct connection *connection);
+
 /* Call after changing `in`, `out`, `retiring` or `awaits_room`. */
 void link_watch(struct tcp_link *link);
 void link_close_connection(struct tcp_link *link, struct connection *connection);
@@ -98,6 +129,12 @@ void link_close_connection(struct tcp_link *link, struct connection *connection)
 /* Takes the error that the kernel holds for a connection. */
 int connection_error(const struct connection *connection);
 
+struct tcp_info connection_info(const struct connection *connection);
+/* In bytes; UINT64_MAX if that is not known. */
+uint64_t connection_unacknowledged(const struct connection *connection);
+
+/* Whether this errno means only that a process of another job has ended, as it was free to. */
+bool link_has_left(const struct tcp_link *link, int cause);
 /* Gives up for good. `cause` is an errno; the reason, if NULL, is its text. */
 COLD void link_fail(struct tcp_link *link, int cause, const char *reason);
 

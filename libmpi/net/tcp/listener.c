@@ -11,7 +11,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/boot/boot.h"
 #include "libmpi/net/outsiders.h"
-#include "libmpi/net/tcp/link.h"
+#include "libmpi/net/tcp/mend.h"
 #include "libmpi/net/tcp/sockets.h"
 
 enum { DEFER_SECONDS = 3 };
@@ -63,8 +63,10 @@ static void leave_lobby(struct caller *caller)
     memmove(caller, caller + 1, (size_t)(lobby + caller_count - caller) * sizeof *caller);
 }
 
+/* With a reset, so that a rank whose hello is no longer wanted does not take this one for ended. */
 static void turn_away(struct caller *caller)
 {
+    socket_plan_reset(caller->socket);
     socket_close(caller->socket);
     leave_lobby(caller);
 }
@@ -86,11 +88,11 @@ static bool is_of_the_job(const struct frame *hello)
 /* The caller's peer number; -1 for a stranger. */
 static int identify(const struct frame *hello)
 {
-    if (hello->kind != FRAME_VISIT ||
+    if ((hello->kind != FRAME_VISIT && hello->kind != FRAME_RESUME) ||
         !card_secrets_match(hello->visit.secret, own_card.secret, VISIT_SECRET_LENGTH))
         return is_of_the_job(hello) ? hello->rank : -1;
     int peer = identity_find((struct identity){hello->visit.job, hello->rank});
-    return is_outsider(peer) ? peer : -1;
+    return is_outsider(peer) || (hello->kind == FRAME_RESUME && peer != boot.rank) ? peer : -1;
 }
 
 static void hear(struct caller *caller)
@@ -102,7 +104,9 @@ static void hear(struct caller *caller)
     if (size > 0 && (caller->heard += (size_t)size) < sizeof caller->hello)
         return;
     int peer = size > 0 ? identify(&caller->hello) : -1;
-    if (peer >= 0 && link_accept(peer, caller->socket))
+    if (peer >= 0 &&
+        (caller->hello.kind == FRAME_RESUME ? mend_accept(peer, caller->socket, &caller->hello)
+                                            : link_accept(peer, caller->socket)))
         leave_lobby(caller);
     else
         turn_away(caller);

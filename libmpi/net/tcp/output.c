@@ -9,6 +9,7 @@
 #include "libmpi/net/outsiders.h"
 #include "libmpi/net/tcp/audit.h"
 #include "libmpi/net/tcp/exposure.h"
+#include "libmpi/net/tcp/mend.h"
 #include "libmpi/net/tcp/sockets.h"
 
 /* A frame that the transport itself must see through: a signal, or a move's. */
@@ -39,6 +40,26 @@ static void await_room(struct tcp_link *link)
     link_watch(link);
 }
 
+static void note_refusal(struct tcp_link *link)
+{
+    if (errno == EAGAIN)
+        await_room(link);
+    else
+        mend_note_break(link, errno);
+}
+
+/* A question to the kernel costs less than copying much that has been acknowledged already. */
+static ALWAYS_INLINE void keep(struct tcp_link *link, const struct iovec parts[2], size_t size)
+{
+    enum { WORTH_A_QUESTION = 16 << 10 };
+    if (size >= WORTH_A_QUESTION || !replay_has_room(&link->replay, size))
+        audit_refresh(link);
+    size_t of_frame = size < parts[0].iov_len ? size : parts[0].iov_len;
+    if (!replay_add(&link->replay, parts[0].iov_base, of_frame) ||
+        !replay_add(&link->replay, parts[1].iov_base, size - of_frame))
+        error_fatal("out of memory for what rank %d has not acknowledged", link->peer);
+}
+
 enum outcome { WHOLE, UNFINISHED, BAD_BUFFER };
 
 /* Writes what is left of a frame, as far as the kernel takes it. */
@@ -54,14 +75,12 @@ static ALWAYS_INLINE enum outcome write_frame(struct tcp_link *link, enum writer
     if (unlikely(taken < 0)) {
         if (errno == EFAULT)
             return BAD_BUFFER;
-        if (errno == EAGAIN)
-            await_room(link);
-        else
-            link_fail(link, errno, NULL);
+        note_refusal(link);
         return UNFINISHED;
     }
 
     audit_note_write(link, (size_t)taken);
+    keep(link, parts, (size_t)taken);
     if (likely(done + (size_t)taken == sizeof *frame + size)) {
         link->writer = WRITER_NONE;
         link->frame_written = 0;
@@ -136,7 +155,7 @@ static void do_chores(struct tcp_link *link)
             exposure_fault(move->local_exposure->remote.key);
         if (outcome != WHOLE)
             return;
-        if (chore->frame.kind == FRAME_MOVED)
+        if (chore->frame.kind == FRAME_MOVED && !link->lapse.cause)
             move_over(link);
         list_take_first(&link->chores);
         pool_give(&chore_pool, chore);
@@ -179,9 +198,24 @@ void output_move(struct move *move)
     add_chore(tcp_links[move->peer], &frame, move);
 }
 
+static COLD void send_again(struct tcp_link *link)
+{
+    while (link->unsent > 0) {
+        struct iovec piece = replay_piece(&link->replay, link->written - link->unsent);
+        ssize_t taken = socket_write(link->out->socket, &piece, 1);
+        if (taken < 0) {
+            note_refusal(link);
+            return;
+        }
+        link->unsent -= (uint64_t)taken;
+    }
+}
+
 void output_resume(struct tcp_link *link)
 {
     link->awaits_room = false;
+    if (unlikely(link->unsent))
+        send_again(link);
     do_chores(link);
     link_watch(link);
     /* The backlog may be that of a thread which sleeps. */

@@ -1,6 +1,6 @@
 /*
- * Writing frames. Data goes from the caller's buffer to the kernel and is never kept here, so what
- * counts as sent arrives even if the rank then stays outside MPI.
+ * Writing frames. Data goes from the caller's buffer to the kernel and never waits here, so what
+ * counts as sent arrives even if the rank then stays outside MPI, unless the connection breaks.
  */
 #ifndef NET_TCP_OUTPUT_H
 #define NET_TCP_OUTPUT_H

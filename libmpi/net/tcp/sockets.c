@@ -114,6 +114,12 @@ void socket_close(int socket)
     syscall(SYS_close, socket);
 }
 
+void socket_plan_reset(int socket)
+{
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+               sizeof(struct linger));
+}
+
 const char *socket_strerror(int cause)
 {
     static char text[128];

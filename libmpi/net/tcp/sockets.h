@@ -30,6 +30,8 @@ int socket_accept(int listener);
 int socket_add_onlooker(int socket);
 void socket_watch(int socket, int peer, uint32_t events);
 void socket_close(int socket);
+/* Makes closing it a reset. */
+void socket_plan_reset(int socket);
 
 /* Like strerror, but a lack of descriptors comes with the limit and the fix. */
 const char *socket_strerror(int cause);

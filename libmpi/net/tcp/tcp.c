@@ -12,10 +12,12 @@
 #include "libmpi/net/tcp/exposure.h"
 #include "libmpi/net/tcp/input.h"
 #include "libmpi/net/tcp/listener.h"
+#include "libmpi/net/tcp/mend.h"
 #include "libmpi/net/tcp/output.h"
 #include "libmpi/net/tcp/sockets.h"
 
 #define AUDIT_INTERVAL (500 * MILLISECOND)
+#define MENDING_INTERVAL (50 * MILLISECOND)
 
 enum {
     EVENTS_AT_ONCE = 64,
@@ -155,6 +157,10 @@ static void attend(struct tcp_link *link, int socket, uint32_t events)
         link_finish_dialling(link);
         return;
     }
+    if (link->phase != TCP_OPEN) {
+        mend_advance(link);
+        return;
+    }
     if (connection == link->in) {
         if ((events & ~EPOLLOUT) && input_read(link))
             polling.hot = link;
@@ -163,7 +169,7 @@ static void attend(struct tcp_link *link, int socket, uint32_t events)
         /* An outsider may have ended as it should, with its last words still unread. */
         while (is_outsider(link->peer) && link->phase == TCP_OPEN && input_read(link))
             continue;
-        link_fail(link, cause, NULL);
+        mend_note_break(link, cause);
     } else if (connection == link->retiring && (events & EPOLLRDHUP)) {
         link_close_connection(link, connection);
     }
@@ -185,6 +191,8 @@ static bool survey(int64_t now)
         else
             attend(tcp_links[event_peer(&events[i])], event_socket(&events[i]), events[i].events);
     }
+    if (unlikely(!list_is_empty(&lapsed_links)))
+        mend_attend(polling.is_flushing);
     polling.surveyed_at = now;
     polling.polls_to_survey = (tcp_open_links > 1 ? MANY_LINKS_TURN : LONE_LINK_TURN) - 1;
     if (now >= polling.next_audit_at) {
@@ -210,7 +218,7 @@ static bool is_drained(void)
 {
     struct epoll_event event;
     audit_all();
-    return sockets_ready(&event, 1) == 0;
+    return sockets_ready(&event, 1) == 0 && list_is_empty(&lapsed_links);
 }
 
 static int descriptor(void)
@@ -221,6 +229,8 @@ static int descriptor(void)
 /* An acknowledgement wakes nobody, nor does the lack of one. */
 static int64_t prepare_sleep(void)
 {
+    if (!list_is_empty(&lapsed_links))
+        return MENDING_INTERVAL;
     if (list_is_empty(&audited_links))
         return INT64_MAX;
     return polling.is_flushing ? 2 * MILLISECOND : AUDIT_INTERVAL;
@@ -246,7 +256,7 @@ static bool is_flushed(void)
     if (!polling.is_flushing)
         acknowledge_all();
     polling.is_flushing = true;
-    return audit_all() && !tcp_has_failed;
+    return audit_all() && mend_is_flushed() && !tcp_has_failed;
 }
 
 const struct transport tcp_transport = {

@@ -53,6 +53,8 @@ void connections_stop(void)
             continue;
         if (connection->path)
             ibv_destroy_ah(connection->path);
+        if (connection->broken_pair)
+            ibv_destroy_qp(connection->broken_pair);
         if (connection->queue_pair) {
             ibv_destroy_qp(connection->queue_pair);
             trace_link_state(connection->link, LINK_CLOSED);
@@ -79,11 +81,17 @@ struct connection *connection_add(int peer, const struct port_card *card)
     return connection;
 }
 
+static bool has_number(const struct ibv_qp *queue_pair, uint32_t number)
+{
+    return queue_pair && queue_pair->qp_num == number;
+}
+
 struct connection *connection_find(uint32_t queue_pair)
 {
     for (int peer = 0; peer < boot.size; peer++) {
         struct connection *connection = connections[peer];
-        if (connection && connection->queue_pair && connection->queue_pair->qp_num == queue_pair)
+        if (connection && (has_number(connection->queue_pair, queue_pair) ||
+                           has_number(connection->broken_pair, queue_pair)))
             return connection;
     }
     return NULL;
@@ -121,15 +129,14 @@ static int initialize(struct ibv_qp *queue_pair)
                          IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
 }
 
-bool connection_prepare(struct connection *connection)
+static bool add_queue_pair(struct connection *connection)
 {
-    if (connection->link)
-        return !connection->has_failed;
     connection->queue_pair = make_queue_pair();
     if (!connection->queue_pair && registrations_shed())
         connection->queue_pair = make_queue_pair();
     int cause = connection->queue_pair ? initialize(connection->queue_pair) : errno;
-    add_link(connection);
+    if (!connection->link)
+        add_link(connection);
     if (cause) {
         errno = cause;
         adapter_cannot_make("another queue pair");
@@ -139,6 +146,35 @@ bool connection_prepare(struct connection *connection)
     }
     trace_link_state(connection->link, LINK_INIT);
     return true;
+}
+
+bool connection_prepare(struct connection *connection)
+{
+    return connection->link ? !connection->has_failed : add_queue_pair(connection);
+}
+
+/* Some drivers drop a queue pair's completions when it is reset or destroyed, but not in error. */
+bool connection_renew(struct connection *connection, uint32_t era)
+{
+    ibv_modify_qp(connection->queue_pair, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR},
+                  IBV_QP_STATE);
+    if (connection->broken_pair)
+        ibv_destroy_qp(connection->broken_pair);
+    connection->broken_pair = connection->queue_pair;
+    connection->is_open = false;
+    connection->event = NULL;
+    connection->era = era;
+    trace_link_state(connection->link, LINK_RESET);
+    /* The books go on showing the pair that broke, until the new one has found its peer. */
+    return add_queue_pair(connection);
+}
+
+/* Soft-RoCE gives the last two when its interface drops a packet. A bad request brings an event. */
+bool connection_may_recover(const struct connection *connection, enum ibv_wc_status status)
+{
+    return status == IBV_WC_RETRY_EXC_ERR || status == IBV_WC_RESP_TIMEOUT_ERR ||
+           (!connection->event &&
+            (status == IBV_WC_WR_FLUSH_ERR || status == IBV_WC_LOC_QP_OP_ERR));
 }
 
 static int make_ready_to_receive(struct connection *connection, uint32_t peer_queue_pair)
@@ -177,6 +213,7 @@ int connection_join(struct connection *connection, uint32_t peer_queue_pair)
     if (connection->queue_pair->state == IBV_QPS_INIT) {
         TRY(make_ready_to_receive(connection, peer_queue_pair));
         trace_activity();
+        connection->link->queue_pair = connection->queue_pair->qp_num;
         connection->link->peer_queue_pair = peer_queue_pair;
         trace_link_state(connection->link, LINK_RTR);
     }
@@ -208,9 +245,15 @@ void connection_fail(struct connection *connection, enum ibv_wc_status status, c
 void connection_fail_completion(struct connection *connection, enum ibv_wc_status status,
                                 const void *header)
 {
-    const char *port = !adapter.books->is_up   ? "; this rank's port is down"
-                       : adapter.has_been_down ? "; this rank's port has been down"
-                                               : "";
+    char port[128];
+    int length = snprintf(port, sizeof port, "%s",
+                          !adapter.books->is_up   ? "; this rank's port is down"
+                          : adapter.has_been_down ? "; this rank's port has been down"
+                                                  : "");
+    if (connection->vain_time >= settings.link_timeout * SECOND)
+        snprintf(port + length, sizeof port - (size_t)length,
+                 "; no new one worked for %lld s (MV2_LINK_TIMEOUT)",
+                 (long long)settings.link_timeout);
     if (status == IBV_WC_RETRY_EXC_ERR)
         connection_fail(connection, status, header,
                         "retry exceeded (status %d), as no acknowledgement came%s", status, port);

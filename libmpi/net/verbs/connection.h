@@ -8,14 +8,24 @@
 
 enum { SEND_DEPTH = 64, MOST_INLINE = 220 };
 
-/* A work request that is not known to be complete. */
+/* A packet's immediate data is its sender's rank, and above that the low bits of its number. */
+enum { RANK_BITS = 24 };
+_Static_assert(SEND_DEPTH < 1 << (32 - RANK_BITS), "a repeated packet is told from the next");
+
+/* A work request that is not known to be complete, with all that it takes to post it again. */
 struct posted {
-    char header[PACKET_HEADER_SIZE]; /* if it is a packet */
-    bool is_packet;
+    struct ibv_send_wr request;
+    struct ibv_sge piece;
     uint64_t sent_before; /* the ledger's count when it was posted */
     struct pinned_vbuf *vbuf;
-    struct move *move; /* that it ends */
+    struct move *move;       /* that it ends */
+    char bytes[MOST_INLINE]; /* a packet's header, and its data if that goes inline */
 };
+
+static inline const void *posted_header(const struct posted *entry)
+{
+    return entry->request.opcode == IBV_WR_SEND_WITH_IMM ? entry->bytes : NULL;
+}
 
 struct connection {
     int peer;
@@ -27,6 +37,14 @@ struct connection {
     struct board_link *link;
     struct board_peer *ledger;
     const char *event; /* what the adapter has said of a queue pair that it gave up, or NULL */
+
+    /* After a break both ends make a new queue pair, and send again what was outstanding. */
+    uint32_t era;               /* how often that has been done */
+    struct ibv_qp *broken_pair; /* kept until all that it received has been taken */
+    enum ibv_wc_status break_status;
+    int64_t broke_at;
+    int64_t vain_time, counted_at; /* spent on that since a request last succeeded; up to when */
+    uint8_t packets_sent, packets_received;
 
     /* send.c: requests [retired, posted) are outstanding; those from `signalled` on, unawaited. */
     uint32_t retired, signalled, posted;
@@ -51,13 +69,18 @@ bool connections_start(void);
 void connections_stop(void);
 
 struct connection *connection_add(int peer, const struct port_card *card);
-/* By this rank's queue pair; NULL if it is no connection's. */
+/* By this rank's queue pair, or its broken one; NULL if it is no connection's. */
 COLD struct connection *connection_find(uint32_t queue_pair);
 
 /* Makes the queue pair, unless that is done. False if the link has failed. */
 bool connection_prepare(struct connection *connection);
 /* Takes it on to RTS. Returns 0 or an errno, after which it may be tried again. */
 int connection_join(struct connection *connection, uint32_t peer_queue_pair);
+
+/* Closes the connection, and makes a queue pair for a later era. False if the link has failed. */
+COLD bool connection_renew(struct connection *connection, uint32_t era);
+/* Whether a new queue pair may do better than one that failed so. */
+COLD bool connection_may_recover(const struct connection *connection, enum ibv_wc_status status);
 
 /* `header` may be NULL. The cause ends a sentence that names both ranks and the queue pair. */
 COLD PRINTF_LIKE(4, 5) void connection_fail(struct connection *connection,

@@ -129,5 +129,5 @@ bool datagram_completed(const struct ibv_wc *completion, struct greeting *greeti
     *greeting = slot_at(index)->greeting;
     if (post_slot(index))
         mend();
-    return completion->byte_len == sizeof(struct slot);
+    return completion->byte_len == sizeof(struct ibv_grh) + sizeof *greeting;
 }

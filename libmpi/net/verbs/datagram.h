@@ -8,6 +8,7 @@ struct greeting {
     int32_t rank;
     uint32_t key;        /* that of the sender's card */
     uint32_t queue_pair; /* the sender's end of the connection */
+    uint32_t era;        /* of that queue pair */
     bool is_ready;       /* that end can receive */
     bool wants_answer;   /* the sender does not know that the other end can */
 };

@@ -62,8 +62,9 @@ static COLD _Noreturn void give_up(const char *cause)
 static void queue_pair_broke(const struct ibv_async_event *event)
 {
     struct connection *connection = connection_find(event->element.qp->qp_num);
-    if (!connection)
-        return; /* that for datagrams, which its completions mend */
+    /* That for datagrams is mended by its completions. */
+    if (!connection || event->element.qp != connection->queue_pair)
+        return;
     connection->event = ibv_event_type_str(event->event_type);
     if (connection->is_open)
         send_question(connection);
@@ -107,27 +108,44 @@ static void look_for_events(void)
     events.next_look = clock_coarse() + LOOK_INTERVAL;
 }
 
+static void deliver(const struct ibv_wc *completion, const struct pinned_vbuf *vbuf)
+{
+    uint32_t word = be32toh(completion->imm_data), peer = word % (1U << RANK_BITS);
+    struct connection *connection = peer < (uint32_t)boot.size ? connections[peer] : NULL;
+    if (unlikely(!connection || !connection->link || completion->byte_len < PACKET_HEADER_SIZE))
+        give_up("it has received a packet that no rank of this job sent");
+    if (unlikely(!connection->is_open) && !connection->has_failed &&
+        completion->qp_num == connection->queue_pair->qp_num)
+        handshake_finish(connection);
+    if (unlikely(word >> RANK_BITS != connection->packets_received))
+        return; /* it came before its queue pair broke, too */
+    connection->packets_received++;
+    net_deliver((int)peer, vbuf->header, vbuf->data, completion->byte_len - PACKET_HEADER_SIZE);
+}
+
+static COLD void note_failed_receive(const struct ibv_wc *completion)
+{
+    struct connection *connection = connection_find(completion->qp_num);
+    bool is_flushed = completion->status == IBV_WC_WR_FLUSH_ERR;
+    if (!connection && !is_flushed)
+        give_up(ibv_wc_status_str(completion->status));
+    if (!connection || connection->has_failed ||
+        completion->qp_num != connection->queue_pair->qp_num)
+        return;
+    /* A receive that is flushed is only a consequence; the send that failed says more. */
+    if (is_flushed && connection->is_open)
+        send_question(connection);
+    else
+        connection_fail_completion(connection, completion->status, NULL);
+}
+
 static void receive(const struct ibv_wc *completion)
 {
     struct pinned_vbuf *vbuf = (struct pinned_vbuf *)(uintptr_t)work_detail(completion->wr_id);
-    if (likely(completion->status == IBV_WC_SUCCESS)) {
-        uint32_t peer = be32toh(completion->imm_data);
-        if (unlikely(peer >= (uint32_t)boot.size || !connections[peer] ||
-                     completion->byte_len < PACKET_HEADER_SIZE))
-            give_up("it has received a packet that no rank of this job sent");
-        if (unlikely(!connections[peer]->is_open))
-            handshake_finish(connections[peer]);
-        net_deliver((int)peer, vbuf->header, vbuf->data, completion->byte_len - PACKET_HEADER_SIZE);
-    } else {
-        struct connection *connection = connection_find(completion->qp_num);
-        if (!connection)
-            give_up(ibv_wc_status_str(completion->status));
-        /* A receive that is flushed is only a consequence; the send that failed says more. */
-        if (completion->status == IBV_WC_WR_FLUSH_ERR && connection->is_open)
-            send_question(connection);
-        else
-            connection_fail_completion(connection, completion->status, NULL);
-    }
+    if (likely(completion->status == IBV_WC_SUCCESS))
+        deliver(completion, vbuf);
+    else
+        note_failed_receive(completion);
     receive_vbuf_post(vbuf);
 }
 
@@ -135,12 +153,15 @@ static void handle_completion(const struct ibv_wc *completion)
 {
     enum work_kind kind = completion->wr_id >> WORK_KIND_SHIFT;
     struct greeting greeting;
-    if (kind == WORK_RECEIVE)
+    if (kind == WORK_RECEIVE) {
         receive(completion);
-    else if (kind == WORK_SEND)
-        send_completed(completion);
-    else if (datagram_completed(completion, &greeting))
+    } else if (kind == WORK_SEND) {
+        struct connection *broken = send_completed(completion);
+        if (unlikely(broken))
+            handshake_recover(broken, completion->status);
+    } else if (datagram_completed(completion, &greeting)) {
         handshake_greeted(&greeting);
+    }
 }
 
 static int take_completions(int room, struct ibv_wc *completions)

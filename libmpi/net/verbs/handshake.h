@@ -1,4 +1,4 @@
-/* Opening connections on first use. */
+/* Opening connections on first use, and again after they break. */
 #ifndef NET_VERBS_HANDSHAKE_H
 #define NET_VERBS_HANDSHAKE_H
 
@@ -7,6 +7,8 @@
 
 /* This rank has a packet for a connection that is not open. */
 void handshake_want(struct connection *connection, const void *header);
+/* This rank's queue pair has failed with this status, and a new one is to take its place. */
+COLD void handshake_recover(struct connection *connection, enum ibv_wc_status status);
 void handshake_greeted(const struct greeting *greeting);
 /* The other end is known to be ready: it has said so, or sent a packet. */
 void handshake_finish(struct connection *connection);

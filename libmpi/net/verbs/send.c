@@ -36,72 +36,76 @@ static bool has_room(const struct connection *connection, bool is_control)
            outstanding < MOST_SENDS / CONTROL_SHARES * shares;
 }
 
-/* The entry of the next request to be posted. */
-static struct posted *next_entry(struct connection *connection)
+/* The entry of the next request to be posted, whose piece is yet to be filled in. */
+static struct posted *next_entry(struct connection *connection, enum ibv_wr_opcode opcode)
 {
     struct posted *entry = &connection->ring[connection->posted % SEND_DEPTH];
-    *entry = (struct posted){.sent_before = connection->ledger ? connection->ledger->sent : 0};
+    entry->request = (struct ibv_send_wr){
+        .wr_id = work_id(WORK_SEND, (uint64_t)connection->peer << PEER_SHIFT | connection->posted),
+        .sg_list = &entry->piece,
+        .num_sge = 1,
+        .opcode = opcode,
+        .send_flags = IBV_SEND_SIGNALED};
+    entry->sent_before = connection->ledger ? connection->ledger->sent : 0;
+    entry->vbuf = NULL;
+    entry->move = NULL;
     return entry;
 }
 
-static void post(struct connection *connection, struct ibv_send_wr *request)
+static void hand_over(struct connection *connection, struct posted *entry)
 {
-    const struct posted *entry = &connection->ring[connection->posted % SEND_DEPTH];
+    struct ibv_send_wr *refused;
+    int cause = ibv_post_send(connection->queue_pair, &entry->request, &refused);
+    if (unlikely(cause))
+        connection_fail(connection, IBV_WC_LOC_QP_OP_ERR, posted_header(entry),
+                        "it refuses a work request: %s", strerror(cause));
+}
+
+static void post(struct connection *connection, struct posted *entry)
+{
     if (!connection->link->in_flight) {
         trace_activity();
         connection->link->delivered = entry->sent_before;
         connection->link->in_flight = true;
     }
-    request->wr_id =
-        work_id(WORK_SEND, (uint64_t)connection->peer << PEER_SHIFT | connection->posted);
     connection->posted++;
     outstanding++;
     if (connection->posted - connection->signalled >= SIGNAL_INTERVAL ||
         outstanding > MOST_UNSIGNALLED)
-        request->send_flags |= IBV_SEND_SIGNALED;
-    if (request->send_flags & IBV_SEND_SIGNALED) {
+        entry->request.send_flags |= IBV_SEND_SIGNALED;
+    if (entry->request.send_flags & IBV_SEND_SIGNALED) {
         connection->signalled = connection->posted;
         list_remove(&connection->unsignalled_link);
     } else if (list_is_empty(&connection->unsignalled_link)) {
         list_append(&with_unsignalled, &connection->unsignalled_link);
     }
-
-    struct ibv_send_wr *refused;
-    int cause = ibv_post_send(connection->queue_pair, request, &refused);
-    if (unlikely(cause))
-        connection_fail(connection, IBV_WC_LOC_QP_OP_ERR, entry->is_packet ? entry->header : NULL,
-                        "it refuses a work request: %s", strerror(cause));
+    hand_over(connection, entry);
 }
 
 enum send_result send_packet(struct connection *connection, const struct packet *packet)
 {
     if (unlikely(!has_room(connection, packet->size <= PACKET_CONTROL_SIZE)))
         return BUSY_NO_ROOM;
-    _Alignas(CACHE_LINE) char small[MOST_INLINE];
-    char *bytes = small;
-    struct ibv_sge piece = {.length = (uint32_t)(PACKET_HEADER_SIZE + packet->size)};
-    struct ibv_send_wr request = {.sg_list = &piece,
-                                  .num_sge = 1,
-                                  .opcode = IBV_WR_SEND_WITH_IMM,
-                                  .send_flags = IBV_SEND_INLINE,
-                                  .imm_data = htobe32((uint32_t)boot.rank)};
-    struct posted *entry = next_entry(connection);
-    if (piece.length > inline_limit) {
+    struct posted *entry = next_entry(connection, IBV_WR_SEND_WITH_IMM);
+    char *bytes = memcpy(entry->bytes, packet->header, PACKET_HEADER_SIZE);
+    entry->piece = (struct ibv_sge){.length = (uint32_t)(PACKET_HEADER_SIZE + packet->size)};
+    if (entry->piece.length <= inline_limit) {
+        entry->request.send_flags = IBV_SEND_INLINE;
+    } else {
         enum send_result result = send_vbuf_check(connection->ledger);
         if (result != SENT)
             return result;
         trace_activity();
         entry->vbuf = send_vbuf_take(connection->ledger);
+        entry->piece.lkey = entry->vbuf->key;
         bytes = entry->vbuf->header;
-        piece.lkey = entry->vbuf->key;
-        request.send_flags = IBV_SEND_SIGNALED;
+        memcpy(bytes, packet->header, PACKET_HEADER_SIZE);
     }
-    entry->is_packet = true;
-    memcpy(entry->header, packet->header, PACKET_HEADER_SIZE);
-    memcpy(bytes, packet->header, PACKET_HEADER_SIZE);
     packet_copy_data(packet, bytes + PACKET_HEADER_SIZE);
-    piece.addr = (uintptr_t)bytes;
-    post(connection, &request);
+    entry->piece.addr = (uintptr_t)bytes;
+    entry->request.imm_data =
+        htobe32((uint32_t)connection->packets_sent++ << RANK_BITS | (uint32_t)boot.rank);
+    post(connection, entry);
     return SENT;
 }
 
@@ -111,19 +115,16 @@ static bool post_piece(struct connection *connection, struct waiting_move *waiti
     struct move *move = waiting->move;
     size_t size =
         (size_t)min64((int64_t)(move->size - waiting->offset), connection->card.largest_message);
-    struct ibv_sge piece = {(uintptr_t)move->local + waiting->offset, (uint32_t)size,
-                            registration_region(move->local_exposure->registration)->lkey};
-    struct ibv_send_wr request = {
-        .sg_list = &piece,
-        .num_sge = 1,
-        .opcode = move->is_write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
-        .send_flags = IBV_SEND_SIGNALED,
-        .wr.rdma = {move->remote.address + waiting->offset, (uint32_t)move->remote.key},
-    };
+    struct posted *entry =
+        next_entry(connection, move->is_write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ);
+    entry->piece = (struct ibv_sge){(uintptr_t)move->local + waiting->offset, (uint32_t)size,
+                                    registration_region(move->local_exposure->registration)->lkey};
+    entry->request.wr.rdma.remote_addr = move->remote.address + waiting->offset;
+    entry->request.wr.rdma.rkey = (uint32_t)move->remote.key;
     waiting->offset += size;
     bool is_last = waiting->offset == move->size;
-    next_entry(connection)->move = is_last ? move : NULL;
-    post(connection, &request);
+    entry->move = is_last ? move : NULL;
+    post(connection, entry);
     return is_last;
 }
 
@@ -173,25 +174,46 @@ static struct move *retire(struct connection *connection, uint32_t end)
     return move;
 }
 
-void send_completed(const struct ibv_wc *completion)
+const void *send_oldest_header(const struct connection *connection)
+{
+    return connection->retired == connection->posted
+               ? NULL
+               : posted_header(&connection->ring[connection->retired % SEND_DEPTH]);
+}
+
+struct connection *send_completed(const struct ibv_wc *completion)
 {
     struct connection *connection = connections[work_detail(completion->wr_id) >> PEER_SHIFT];
     uint32_t number = (uint32_t)completion->wr_id;
-    /* What was on a failed link stays on the books, to show what it took with it. */
-    if (unlikely(connection->has_failed))
-        return;
+    /* What was on a broken queue pair stays on the books: to be sent again, or to be diagnosed. */
+    if (unlikely(connection->has_failed || completion->qp_num != connection->queue_pair->qp_num))
+        return NULL;
     if (unlikely(completion->status != IBV_WC_SUCCESS)) {
-        const struct posted *entry = &connection->ring[number % SEND_DEPTH];
         retire(connection, number);
-        connection_fail_completion(connection, completion->status,
-                                   entry->is_packet ? entry->header : NULL);
-        return;
+        if (connection_may_recover(connection, completion->status))
+            return connection;
+        connection_fail_completion(connection, completion->status, send_oldest_header(connection));
+        return NULL;
     }
+    connection->vain_time = 0;
     struct move *move = retire(connection, number + 1);
     if (move)
         move->done(move, NULL);
     list_for_each (link, &with_moves)
         post_moves(container_of(link, struct connection, moves_link));
+    return NULL;
+}
+
+/*
+ * Some of it may have arrived. The peer knows such a packet by its number, and nobody has been told
+ * of a read or a write, so the memory at both ends is still there for it.
+ */
+void send_again(struct connection *connection)
+{
+    for (uint32_t number = connection->retired; number != connection->posted && connection->is_open;
+         number++)
+        hand_over(connection, &connection->ring[number % SEND_DEPTH]);
+    post_moves(connection);
 }
 
 /* A write of no bytes needs no key and no receive, so the peer's adapter answers it alone. */
@@ -199,9 +221,9 @@ void send_question(struct connection *connection)
 {
     if (!connection->is_open || !has_room(connection, true))
         return;
-    next_entry(connection);
-    post(connection,
-         &(struct ibv_send_wr){.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED});
+    struct posted *entry = next_entry(connection, IBV_WR_RDMA_WRITE);
+    entry->request.num_sge = 0;
+    post(connection, entry);
 }
 
 bool sends_settle(void)

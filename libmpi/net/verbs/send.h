@@ -6,7 +6,12 @@
 
 enum send_result send_packet(struct connection *connection, const struct packet *packet);
 void send_move(struct move *move);
-void send_completed(const struct ibv_wc *completion);
+/* Returns the connection if this has broken it, and a new queue pair may mend that. */
+struct connection *send_completed(const struct ibv_wc *completion);
+/* Posts to a new queue pair what was outstanding on the last, and the moves that have waited. */
+void send_again(struct connection *connection);
+/* That of the oldest outstanding request, or NULL. */
+const void *send_oldest_header(const struct connection *connection);
 
 /* Posts what has no effect but to complete, and so tells the fate of all before it. */
 void send_question(struct connection *connection);

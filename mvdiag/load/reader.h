@@ -1,0 +1,24 @@
+/*
+ * A connection that serves for one small log after another. Parsing the schema and the statements
+ * costs several times what a log's rows do, and a job's logs all have the same.
+ */
+#ifndef MVDIAG_LOAD_READER_H
+#define MVDIAG_LOAD_READER_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct reader;
+
+/* NULL unless the file is small and begins as a log of this format does. Any thread may call it. */
+struct reader *reader_open(const char *path, void (*configure)(sqlite3 *handle));
+/* One that has met trouble is not used again. */
+void reader_close(struct reader *reader, bool has_met_trouble);
+
+sqlite3 *reader_handle(const struct reader *reader);
+/* Where the statement for a key that lasts is kept: NULL in it at first. NULL if there is no room.
+ */
+sqlite3_stmt **reader_statement(struct reader *reader, const void *key);
+
+#endif
