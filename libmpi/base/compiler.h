@@ -43,12 +43,28 @@ static inline void prefetch_for_writing(const void *address)
 #endif
 }
 
+static inline size_t round_up(size_t value, size_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* From about 2 KiB glibc uses `rep movsb`, which is slow to start on another core's lines. */
+static __attribute__((noinline, unused)) void copy_middling(char *to, const char *from, size_t size)
+{
+    size_t piece = round_up(size / (size / 2048 + 1), CACHE_LINE);
+    for (; size > piece; size -= piece, to += piece, from += piece)
+        memcpy(to, from, piece);
+    memcpy(to, from, size);
+}
+
 /* memcpy, without the call for the commonest small messages. Empty buffers may be NULL. */
 static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t size)
 {
     if (size >= 8 && size <= 16) {
         memcpy(to, from, 8);
         memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+    } else if (size > 2048 && size <= 8192) {
+        copy_middling(to, from, size);
     } else if (size > 0) {
         memcpy(to, from, size);
     }
@@ -62,11 +78,6 @@ static inline int64_t min64(int64_t a, int64_t b)
 static inline int64_t max64(int64_t a, int64_t b)
 {
     return a > b ? a : b;
-}
-
-static inline size_t round_up(size_t value, size_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
 }
 
 #endif

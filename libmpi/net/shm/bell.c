@@ -50,6 +50,8 @@ static bool send_datagram(int from, const struct mailbox *mailbox)
 void bell_wake_sleepers(struct mailbox *mailbox)
 {
     uint32_t asleep = atomic_exchange(&mailbox->asleep, 0);
+    /* The mark may be that of a sleep about to begin, with a ticket from after the first ring. */
+    atomic_fetch_add(&mailbox->bell, 1);
     if (asleep & ASLEEP_ON_FUTEX)
         futex_wake(&mailbox->bell);
     /* A rank that has met another job has a network, though this one may have none. */

@@ -13,7 +13,7 @@
 
 enum { PAGE = 4096, FEW_RANKS = 64, SLOTS_FOR_FEW = 256, SLOTS_FOR_MANY = 64 };
 /* Each page that a rank first writes to costs it a fault, so in a throng an inbox is one page. */
-enum { MANY_RANKS = 512, SLOTS_FOR_THRONG = PAGE / SLOT_SIZE };
+enum { MANY_RANKS = 512, SLOTS_FOR_THRONG = PAGE / SLOT_SIZE, HUGE_PAGE = 2 << 20 };
 
 /* The most that a segment_offset can address. */
 #define SEGMENT_LIMIT ((uint64_t)UINT32_MAX * CACHE_LINE)
@@ -69,6 +69,29 @@ static struct layout lay_out(void)
     return at;
 }
 
+static void *huge_page_boundary(void)
+{
+    size_t size = segment.size + HUGE_PAGE;
+    void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    munmap(room, size);
+    return (void *)round_up((uintptr_t)room, HUGE_PAGE);
+}
+
+/*
+ * In huge pages, a throng's inboxes cost each rank a few faults and TLB entries, not one for each
+ * peer. Linux 6.1 and later grant this however they are set, given one page of each to start from.
+ */
+static void ask_for_huge_pages(char *base, size_t size)
+{
+    enum { ADVICE_COLLAPSE = 25 };
+    size = (size_t)min64((int64_t)round_up(size, HUGE_PAGE), (int64_t)segment.size);
+    for (size_t offset = 0; offset < size; offset += HUGE_PAGE)
+        base[offset] = 0;
+    madvise(base, size, ADVICE_COLLAPSE);
+}
+
 /* Maps the memfd, first giving it its size if `is_new`. */
 static int map(int memory, struct geometry geometry, bool is_new)
 {
@@ -85,7 +108,9 @@ static int map(int memory, struct geometry geometry, bool is_new)
 
     if (is_new && ftruncate(memory, (off_t)segment.size) < 0)
         return failure("size");
-    char *base = mmap(NULL, segment.size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    bool is_throng = boot.local_size > MANY_RANKS;
+    char *base = mmap(is_throng ? huge_page_boundary() : NULL, segment.size, PROT_READ | PROT_WRITE,
+                      MAP_SHARED, memory, 0);
     if (base == MAP_FAILED)
         return error_new(ERR_NO_MEM,
                          "cannot map %zu MiB of shared address space: %s; lower MV2_VBUF_MAX, or "
@@ -93,10 +118,16 @@ static int map(int memory, struct geometry geometry, bool is_new)
                          segment.size >> 20, strerror(errno));
     /* Dumping it would make the kernel fill in every hole. */
     madvise(base, segment.size, MADV_DONTDUMP);
+    if (is_new && is_throng)
+        ask_for_huge_pages(base, at.vbufs);
     segment.base = base;
     segment.mailboxes = (struct mailbox *)(base + at.mailboxes);
     segment.waiters = (_Atomic uint64_t *)(base + at.waiters);
     segment.slots = (struct slot *)(base + at.slots);
+    /* Otherwise the first round of an inbox pays for a fault on every sixteenth message. */
+    if (boot.local_size <= FEW_RANKS)
+        for (size_t slot = 0; slot < segment.slot_count; slot += PAGE / SLOT_SIZE)
+            atomic_fetch_or(&segment.slots[boot.local_rank * segment.slot_count + slot].stamp, 0);
     return 0;
 }
 

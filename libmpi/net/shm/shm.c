@@ -189,8 +189,10 @@ bool shm_ask_for_bell(void)
     wake_waiters(segment.slot_count / 2);
     uint64_t empty = inbox.head * TAIL_STEP;
     uint64_t tail = empty;
-    return atomic_compare_exchange_strong(&inbox.mailbox->tail, &tail, empty | TAIL_WANTS_BELL) ||
-           tail == (empty | TAIL_WANTS_BELL);
+    bool is_empty =
+        atomic_compare_exchange_strong(&inbox.mailbox->tail, &tail, empty | TAIL_WANTS_BELL) ||
+        tail == (empty | TAIL_WANTS_BELL);
+    return is_empty && !atomic_load(&inbox.mailbox->has_waiters);
 }
 
 void shm_decline_bell(void)
