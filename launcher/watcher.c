@@ -15,7 +15,7 @@
 #include "libmpi/base/watch_id.h"
 
 /* A shorter job that succeeds costs only a fork. No hang is proven sooner. */
-enum { DELAY_MILLISECONDS = 500, LAST_LOOK_MILLISECONDS = 15000 };
+enum { DELAY_MILLISECONDS = 500, LAST_LOOK_MILLISECONDS = 15000, DEATH_MILLISECONDS = 2000 };
 
 static pid_t watcher;
 static int line; /* to its standard input, whose end is the job's */
@@ -105,5 +105,7 @@ void watcher_finish(bool has_failed)
         poll(&(struct pollfd){.fd = line, .events = POLLIN}, 1, LAST_LOOK_MILLISECONDS);
     }
     kill(watcher, SIGKILL);
-    waitpid(watcher, NULL, 0);
+    /* One that waits for a stalled file system outlasts even that. */
+    for (int left = DEATH_MILLISECONDS; left > 0 && waitpid(watcher, NULL, WNOHANG) == 0; left--)
+        poll(NULL, 0, 1);
 }

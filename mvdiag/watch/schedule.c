@@ -13,8 +13,13 @@
 #define LONGEST_REST (30 * SECOND) /* the watcher may have been suspended at its work */
 #define LONGEST_PAUSE (300 * SECOND)
 
-/* So analysing takes a tenth of a processor, or far less while no rank can be hanging. */
-enum { REST_PER_WORK = 9, BUSY_REST_PER_WORK = 500 };
+enum { BUSY_REST_PER_WORK = 500 }; /* while no rank can be hanging */
+
+/* So analysing takes a tenth of a processor at most, and less of it in a large job. */
+static int64_t rest_after(int64_t work)
+{
+    return smaller(work * (9 + smaller(work / (8 * MILLISECOND), 100)), LONGEST_REST);
+}
 
 static uint64_t stamp_of(const struct stat *file)
 {
@@ -42,7 +47,7 @@ static bool can_wait(struct schedule *schedule, const char *folder)
         return false;
     int64_t work = clock_read(CLOCK_PROCESS_CPUTIME_ID) - began;
     schedule->analysed_at = schedule->logs_changed_at = clock_now();
-    schedule->rests_until = clock_now() + smaller(REST_PER_WORK * work, LONGEST_REST);
+    schedule->rests_until = clock_now() + rest_after(work);
     return true;
 }
 
@@ -109,7 +114,7 @@ void schedule_begin_analysis(struct schedule *schedule)
 void schedule_end_analysis(struct schedule *schedule)
 {
     int64_t work = clock_read(CLOCK_PROCESS_CPUTIME_ID) - schedule->processor_time;
-    int64_t rest = larger(REST_PER_WORK * work, clock_now() - schedule->analysed_at);
+    int64_t rest = larger(rest_after(work), clock_now() - schedule->analysed_at);
     schedule->analysed_at = clock_now();
     schedule->rests_until = schedule->analysed_at + smaller(rest, LONGEST_REST);
     schedule->busy_rest_until =

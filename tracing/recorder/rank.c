@@ -13,6 +13,9 @@
 /* A change of detail alone waits this long after the last log, and twice as long each time. */
 #define FIRST_DETAIL_DELAY SECOND
 #define LAST_DETAIL_DELAY (64 * SECOND)
+#define CYCLE_PER_RANK (30 * MILLISECOND)
+
+enum { RANKS_WITHOUT_TURNS = 256 };
 
 static struct view view; /* of whichever rank is being looked at */
 
@@ -189,9 +192,14 @@ static const char *write_log(struct rank *rank, const struct digest *digest)
 /* Of all that moves when a rank's only thread does more than look up from its sleep. */
 static uint64_t sleep_mark_of(const struct board *whole)
 {
-    const uint64_t signs[] = {whole->activity,         whole->snapshot.serial, whole->phase,
-                              whole->incident_count,   whole->threads[0].site, whole->traffic_count + whole->state_count,
-                              whole->threads[0].calls, (uint64_t)whole->fatal_signal};
+    const uint64_t signs[] = {whole->activity,
+                              whole->snapshot.serial,
+                              whole->phase,
+                              whole->incident_count,
+                              whole->threads[0].site,
+                              whole->traffic_count + whole->state_count,
+                              whole->threads[0].calls,
+                              (uint64_t)whole->fatal_signal};
     return hash_bytes(0, signs, sizeof signs) | 1;
 }
 
@@ -215,8 +223,7 @@ static bool sleeps_on(struct rank *rank)
     int64_t drained_at = atomic_load(&live->drained_at), now = clock_now();
     int64_t kills = fate_count_kills(&rank->process.fate);
     if (now - drained_at > board_look_interval(live->job.local_size) * 5 / 4 ||
-        sleep_mark_of(live) != rank->sleep_mark ||
-        !fate_is_open(&rank->process.fate))
+        sleep_mark_of(live) != rank->sleep_mark || !fate_is_open(&rank->process.fate))
         return false;
     sample_note_waits(rank->node, &live->snapshot, now);
     rank->process.fate.kills_before = kills;
@@ -225,9 +232,39 @@ static bool sleeps_on(struct rank *rank)
     return true;
 }
 
+/*
+ * Logging each busy rank of a throng at every round would take a processor from the job. They take
+ * turns instead, and one that stops is looked at at once.
+ */
+static bool awaits_its_turn(struct rank *rank)
+{
+    const struct board *live = rank->board.memory;
+    int64_t cycle = (rank->node->rank_count - RANKS_WITHOUT_TURNS) * CYCLE_PER_RANK;
+    uint64_t before = rank->glimpsed_activity;
+    rank->glimpsed_activity = live->activity;
+    if (cycle <= 0 || rank->confirmed || rank->glimpsed_activity == before ||
+        live->incident_count != rank->incident_count)
+        return false;
+    int64_t shift = rank->board.rank % rank->node->rank_count * (cycle / rank->node->rank_count);
+    return (clock_now() + shift) / cycle == (rank->written_at + shift) / cycle &&
+           fate_is_open(&rank->process.fate);
+}
+
+/* That a rank of a throng has ended after MPI_Finalize is left to the heartbeat to say. */
+static bool has_said_all(struct rank *rank)
+{
+    const struct board *live = rank->board.memory;
+    if (rank->node->rank_count <= RANKS_WITHOUT_TURNS || !rank->has_finalized ||
+        live->phase != PHASE_FINALIZED || live->incident_count != rank->incident_count)
+        return false;
+    process_refresh(&rank->process);
+    rank->true_at = clock_now();
+    return true;
+}
+
 static const char *update(struct rank *rank, bool urgent)
 {
-    if (!urgent && sleeps_on(rank))
+    if (!urgent && (has_said_all(rank) || sleeps_on(rank) || awaits_its_turn(rank)))
         return NULL;
     rank->sleep_mark = 0;
     uint64_t mark = sleep_mark_of(rank->board.memory);
@@ -251,6 +288,8 @@ static const char *update(struct rank *rank, bool urgent)
     const char *failure = due ? write_log(rank, &digest) : NULL;
     if (failure)
         return failure;
+    rank->incident_count = view.copy->incident_count;
+    rank->has_finalized = view.copy->phase == PHASE_FINALIZED;
     rank->true_at = view.observed_at;
     rank->drained_at = view.copy->drained_at;
     if (is_asleep(rank, &digest))

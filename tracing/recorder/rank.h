@@ -56,9 +56,11 @@ struct rank {
 
     /* The latest look. */
     uint64_t activity, ledger_digest;
-    bool ledger_at_rest; /* it cannot change unless the activity does */
     int64_t first_seen, ledger_first_seen, unchanged_since;
-    bool confirmed;
+    uint64_t glimpsed_activity;
+    uint32_t incident_count;
+    bool ledger_at_rest; /* it cannot change unless the activity does */
+    bool confirmed, has_finalized;
     uint64_t sleep_mark; /* 0 unless it found the rank asleep, with nothing left to log */
 
     /* The log that is in the folder. */

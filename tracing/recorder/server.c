@@ -200,16 +200,20 @@ static bool watch(struct server *server, int socket, struct connection *connecti
            epoll_ctl(server->events, EPOLL_CTL_ADD, socket, &wanted) == 0;
 }
 
+/* Without memory the rank is left waiting: were it hung up on, it would take us for dead. */
 static void accept_connection(struct server *server)
 {
+    struct connection *connection = malloc(sizeof *connection);
+    if (!connection) {
+        poll(NULL, 0, 10);
+        return;
+    }
     pid_t pid;
     int socket = local_socket_accept(server->listener, &pid);
-    if (socket < 0)
-        return;
-    struct connection *connection = malloc(sizeof *connection);
-    if (!connection || !watch(server, socket, connection)) {
+    if (socket < 0 || !watch(server, socket, connection)) {
         free(connection);
-        close(socket);
+        if (socket >= 0)
+            close(socket);
         return;
     }
     *connection = (struct connection){.socket = socket, .pid = pid};
