@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from diagnosis import await_finding, evidence, gist, job_folder, place, places, query
+from diagnosis import (HANGS, await_blocked, await_finding, edit, errors, evidence, gist,
+                       job_folder, place, places, query)
 from harness import compile_program, wait_until
 
 ENDINGS = "tests/programs/endings.c"
@@ -123,3 +124,17 @@ def test_when_a_hung_job_is_told_to_end_the_hang_is_the_cause(box):
     assert query(job_folder(box) / "rank-2.db", "SELECT exit_signal FROM ending") == [(15,)]
     report = box.analyze()
     assert (report["verdict"], report["findings"]) == ("hung", [hang])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_one_signal_that_reaches_a_waiting_rank_late_blames_nobody(box, number):
+    job = box.start_traced(3, HANGS, "wildcard_with_slow_sender")
+    for rank in 0, 1:
+        await_blocked(box, rank)
+    job.send_signal(number)
+    job.wait(60)
+    wait_until(lambda: not box.processes())
+    ((first,),) = query(job_folder(box) / "rank-0.db", "SELECT ended_at FROM process")
+    for rank, lag in (1, 400_000_000), (2, 2_000_000):
+        edit(job_folder(box) / f"rank-{rank}.db", f"UPDATE process SET ended_at = {first + lag}")
+    assert errors(box.analyze()) == []

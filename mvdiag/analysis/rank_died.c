@@ -14,7 +14,8 @@
 
 struct death {
     const struct rank *rank;
-    int64_t margin; /* by which another must have outlived it */
+    int64_t margin;   /* by which another must have outlived it */
+    bool had_company; /* it was not the only one to die before the lull */
 };
 
 /* What is known of the deaths on one node, whose ranks share a clock. */
@@ -51,9 +52,23 @@ static int64_t start_of_lull(roll dead)
     return INT64_MIN;
 }
 
+/*
+ * On a busy host one signal takes its time over a job's ranks. Only SIGTERM and SIGKILL are also a
+ * launcher's answers to a death, and then to a single one.
+ */
+static bool fell_to_same_blow(const struct rank *waiter, const struct death *death)
+{
+    int64_t signal = death->rank->ending.kill_signal;
+    return signal == waiter->ending.kill_signal &&
+           (signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
+            (signal == SIGTERM && death->had_company));
+}
+
 static bool outlived(const struct rank *waiter, const void *data)
 {
     const struct death *death = data;
+    if (fell_to_same_blow(waiter, death))
+        return false;
     return is_later(waiter, waiter->alive == 1 ? waiter->known_at : waiter->ended_at, death->rank,
                     death->rank->ended_at + death->margin);
 }
@@ -254,7 +269,8 @@ static const char **find_causes(const struct inquiry *inquiry)
         const struct rank *rank = *item;
         struct toll *toll = toll_of(job, tolls, rank);
         bool is_before_lull = age_at_death(rank) <= lull;
-        struct death death = {rank, is_before_lull ? LULL : SAME_BLOW};
+        struct death death = {rank, is_before_lull ? LULL : SAME_BLOW,
+                              dead.count > 1 && age_at_death(dead.items[1]) <= lull};
         const char **manner = &manners[rank->rank];
         job_was_ending |= was_asked_to_end(rank);
         if (rank_exited(rank) && job_was_ending)
