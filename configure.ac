@@ -8,6 +8,7 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_PROG_CXX
+AM_CONDITIONAL([CROSS], [test "$cross_compiling" = yes])
 
 dnl Array descriptors and module files are particular to a compiler.
 AC_ARG_ENABLE([fortran],
