@@ -42,7 +42,9 @@ include libmpi/fortran/module.am
 include launcher/module.am
 include mvdiag/module.am
 include mvdiag/doctor/module.am
+include man/module.am
 include tests/module.am
+include tests/fuzz/module.am
 
 install-exec-hook: $(INSTALL_EXEC_HOOKS)
 uninstall-hook: $(UNINSTALL_HOOKS)

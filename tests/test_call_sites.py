@@ -119,7 +119,8 @@ def test_a_python_program_is_cited_by_its_own_lines(box):
     script.write_text("import ctypes, sys\n"
                       "mpi = ctypes.CDLL(sys.argv[1])\n"
                       "def wait():\n"
-                      "    mpi.MPI_Recv(None, 0, 0x4c000405, 0, 0, 0x44000000, ctypes.c_void_p(1))\n"
+                      "    mpi.MPI_Recv(None, 0, 0x4c000405, 0, 0, 0x44000000, "
+                      "ctypes.c_void_p(1))\n"
                       "mpi.MPI_Init(None, None)\n"
                       "wait()\n")
     box.start(sys.executable, script, LIB / "libmpi.so.12", env=TRACED)

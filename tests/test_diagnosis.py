@@ -166,8 +166,8 @@ def test_messages_dropped_from_one_sender_are_one_finding_on_one_screen(box, siz
     box.start_traced(size, source, env={"MV2_FAULT": f"drop:from=12,to={first}-{size - 1},tag=77"})
     finding = await_finding(box, "lost-message", "error", [12, *range(first, size)],
                             [*range(12), *range(13, first)])
-    assert finding["summary"] == \
-        f"{size - first} messages from rank 12 to ranks {first}-{size - 1} were sent and never arrived."
+    assert finding["summary"] == (f"{size - first} messages from rank 12 to ranks "
+                                  f"{first}-{size - 1} were sent and never arrived.")
     assert "4 bytes with tag 77" in evidence(finding)
     assert f"Ranks 13-{first - 1} only wait, in MPI_Sendrecv" in evidence(finding)
     assert "Ranks 0-11 only wait, in MPI_Finalize" in evidence(finding)

@@ -44,7 +44,8 @@ def test_c_and_fortran_share_their_objects(box):
                                    ["-fno-underscoring"]])
 def test_other_ways_to_name_and_place_symbols(box, flags):
     source = box.folder / "names.f90"
-    source.write_text("include 'mpif.h'\ncall mpi_init(i)\ncall mpi_comm_size(MPI_COMM_WORLD, n, i)\n"
+    source.write_text("include 'mpif.h'\ncall mpi_init(i)\n"
+                      "call mpi_comm_size(MPI_COMM_WORLD, n, i)\n"
                       "call mpi_allreduce(MPI_IN_PLACE, n, 1, MPI_INTEGER, MPI_SUM, &\n"
                       "MPI_COMM_WORLD, i)\nprint '(i0)', n\ncall mpi_finalize(i)\nend\n")
     assert box.run("mpif77", *flags, source).stderr == ""

@@ -197,17 +197,28 @@ static double run_batch(const struct row *row, int rounds, long *units)
     return seconds;
 }
 
+static double seconds_from(const char *variable, double usual)
+{
+    const char *text = getenv(variable);
+    return text ? strtod(text, NULL) : usual;
+}
+
 /* The mean of all batches, so that what the library does only now and then counts too. */
-static double microseconds_of(const struct row *row, double seconds)
+static double microseconds_of(const struct row *row)
 {
     long units, all_units = 0;
     int rounds = 1;
     is_thorough = 0;
     while (run_batch(row, rounds, &units) < BATCH_SECONDS / 2)
         rounds *= 2;
+    double warming = seconds_from("BENCH_WARMING", 0);
+    while (warming > 0)
+        warming -= run_batch(row, rounds, &units);
     double total = 0;
-    for (; total < seconds; all_units += units)
+    do {
         total += run_batch(row, rounds, &units);
+        all_units += units;
+    } while (total < seconds_from("BENCH_SECONDS", ROW_SECONDS));
     is_thorough = 1;
     run_batch(row, 2, &units);
     return total / (double)all_units * 1e6;
@@ -228,12 +239,10 @@ static void measure(const struct row *row)
 
     /* For counting instructions, which needs a known number of rounds. */
     const char *rounds = getenv("BENCH_ROUNDS");
-    const char *seconds = getenv("BENCH_SECONDS");
     long units = 0;
     if (rounds)
         run_batch(row, (int)strtol(rounds, NULL, 10), &units);
-    double result = rounds ? (double)units
-                           : microseconds_of(row, seconds ? strtod(seconds, NULL) : ROW_SECONDS);
+    double result = rounds ? (double)units : microseconds_of(row);
     if (rank == 0)
         printf("%s %.5f\n", row->name, result);
 

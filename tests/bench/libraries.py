@@ -72,8 +72,13 @@ def peer(compiler: str, launcher: str, transport: str) -> Library:
                        ("--oversubscribe", "--bind-to", "none"))
     network = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo",
                "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"} if transport == "tcp" else {}
-    name = "MVAPICH" if Path(launcher).with_name("mpiname").exists() else "MPICH"
-    return Library(name, compiler, [launcher], {"MPICH_CC": "cc", **network}, ("-bind-to", "core"))
+    teller = Path(launcher).with_name("mpichversion")
+    is_mvapich = teller.exists() and b"MVAPICH" in subprocess.check_output([teller.resolve()])
+    name = "MVAPICH" if is_mvapich else "MPICH"
+    # Some builds of its wrapper leave no path to the library in the program.
+    own = {"LD_RUN_PATH": str(Path(launcher).parent.with_name("lib"))} if "/" in launcher else {}
+    return Library(name, compiler, [launcher], {"MPICH_CC": "cc", **own, **network},
+                   ("-bind-to", "core"))
 
 
 def peers(prefixes: list[Path] | None, transport: str = "shm") -> list[Library]:

@@ -105,6 +105,13 @@ class Bench:
                 pass
         return found
 
+    def forget_logs(self) -> None:
+        """Otherwise a small job would be read from memory, and a large one from the disk."""
+        os.sync()
+        for file in self.folder.glob("mvtrace/*/*.db"):
+            with file.open("rb") as log:
+                os.posix_fadvise(log.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
     def start(self) -> None:
         """Starting, passing a barrier and ending."""
         ranks = self.options.ranks
@@ -205,7 +212,8 @@ class Bench:
         for width, height in (100, 100), (400, 250):
             self.traced.output_of([str(self.options.writer.resolve()), "mvtrace", str(width),
                                    str(height)], self.folder)
-            analysis = sorted((self.analyze() for _ in range(3)), key=lambda each: each.seconds)[1]
+            self.forget_logs()
+            analysis = self.analyze()
             first = height // 2 * width + width // 2
             ((kind, ranks, waiting),) = analysis.errors()
             require((kind, ranks, len(waiting)) ==

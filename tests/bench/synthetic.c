@@ -133,7 +133,9 @@ static void show_job(int size)
     board->subjects = SUBJECT_ALL;
     board->phase = PHASE_RUNNING;
     board->started_at = board->fence_entered_at = board->fence_left_at = clock_now();
-    board->snapshot.taken_at = board->drained_at = board->started_at;
+    int64_t started_at = board->started_at;
+    board->snapshot.taken_at = started_at;
+    board->drained_at = started_at;
     board->snapshot.serial = 2;
     board->thread_count = board->communicator_count = 1;
     board->peer_count = NEIGHBOURS;
