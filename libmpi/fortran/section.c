@@ -121,7 +121,7 @@ static int describe(const struct shape *shape, int64_t count, int64_t per_run, M
     }
 
     int64_t place = 0;
-    for (int index = axes - 1; !error && index >= 0; index--) {
+    for (int index = slice_count - 1; !error && index >= 0; index--) {
         int64_t whole = count / items[index], step = shape->axes[index].step;
         error = PMPI_Type_create_hvector_c(whole, 1, step, slices[index], &pieces[piece_count]);
         lengths[piece_count] = 1;

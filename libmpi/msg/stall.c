@@ -10,7 +10,7 @@
 
 enum {
     RANKS_PER_DELAY = 16, /* in a crowd every wait is long, so patience grows with it */
-    SNAPSHOT_SHARE = 20, /* at most one part in this many of a rank's time */
+    SNAPSHOT_SHARE = 20,  /* at most one part in this many of a rank's time */
 };
 
 static struct list stalls = LIST_INITIALIZER(stalls);

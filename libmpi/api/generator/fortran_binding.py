@@ -28,7 +28,8 @@ def body(procedure: Procedure) -> list[str]:
     if procedure.result:
         return [f"return {work};"]
     checks = field(procedure, "check")
-    culprits = procedure.having("raises", "$name") + procedure.having("raises", "file_number($name)")
+    culprits = (procedure.having("raises", "$name")
+                + procedure.having("raises", "file_number($name)"))
     culprit = f", .culprit = *{culprits[0]}" if checks and culprits else ""
     lines = [f'struct binding_call call = {{"{name}", .return_address = __builtin_return_address(0)'
              f"{culprit}}};",

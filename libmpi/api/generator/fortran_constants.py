@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from fortran_forms import HANDLES, WIDE_KINDS
 
-DEFINITION = re.compile(r"^#define (MPIX?_\w+) (?:(MPI_\w+)|\(*(?:(MPI_\w+)\))?(-?\d\w*)\)?)$", re.M)
+DEFINITION = re.compile(r"^#define (MPIX?_\w+) (?:(MPI_\w+)|\(*(?:(MPI_\w+)\))?(-?\d\w*)\)?)$",
+                        re.M)
 ONLY_IN_C = re.compile(r"MPI_T_|MPI_F_")
 # The predefined keyvals are one higher, and lengths do not count a null.
 PREDEFINED_KEYVALS = range(0x64400000, 0x66100000)

@@ -68,7 +68,8 @@ class Procedure:
         self.has_ierror = not self.result and not any(each.has("silent") for each in self.arguments)
 
     def kind_field(self, parameter: Parameter, field: str) -> str | None:
-        return self.table.kinds[parameter.kind.name].fields.get(field, [None])[0]
+        lines = self.table.kinds[parameter.kind.name].fields.get(field)
+        return lines[0] if lines else None
 
     def having(self, field: str, value: str | None = None) -> list[str]:
         """The parameters whose kind has the field, with that value if one is given."""
@@ -122,7 +123,8 @@ class Procedure:
                       ("" if lasts == "call" else ", asynchronous")}
 
     def has_choice(self) -> bool:
-        return any("dimension(..)" in line for each in self.visible for line in each.lines("declare"))
+        return any("dimension(..)" in line
+                   for each in self.visible for line in each.lines("declare"))
 
     def specific(self) -> str:
         """Its name in Fortran, to which the compiler adds an underscore."""
