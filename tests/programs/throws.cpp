@@ -8,6 +8,7 @@ static __attribute__((noinline)) void read_input()
     throw std::runtime_error("no input"); /* throws */
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): that it escapes is what is tested.
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
