@@ -1,13 +1,12 @@
 #include "mvdiag/support/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "mvdiag/support/memory.h"
 #include "mvdiag/support/progress.h"
 
-/* A login node is shared. */
+/* More than there may be cores, as threads wait for the disk; but a login node is shared. */
 enum { MOST_THREADS = 8, STEPS_PER_THREAD = 64 };
 
 struct work {
@@ -28,10 +27,7 @@ static void *help(void *data)
 void parallel_for(size_t count, void (*work)(size_t index, void *data), void *data)
 {
     struct work shared = {count, work, data, 0};
-    cpu_set_t allowed;
-    int64_t cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MOST_THREADS;
-    int64_t threads = smaller(smaller(cores, MOST_THREADS), (int64_t)count / STEPS_PER_THREAD);
+    int64_t threads = smaller(MOST_THREADS, (int64_t)count / STEPS_PER_THREAD);
     pthread_t helpers[MOST_THREADS];
     int started = 0;
     while (started + 1 < threads && pthread_create(&helpers[started], NULL, help, &shared) == 0)
