@@ -63,7 +63,7 @@ class Procedure:
         self.is_modern = is_modern
         self.arguments = [self.argument(each) for each in function.parameters.values()]
         self.visible = [each for each in self.arguments if each.has("take")]
-        self.result = function.returns and self.argument(
+        self.result = None if not function.returns else self.argument(
             Parameter(function.line, "result", Phrase(function.returns), [], None, None))
         self.has_ierror = not self.result and not any(each.has("silent") for each in self.arguments)
 
