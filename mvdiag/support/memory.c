@@ -36,7 +36,8 @@ static struct obstack *own_stack(void)
     return &heap->stack;
 }
 
-void *allocate(size_t count, size_t size)
+/* The C library's obstack_alloc aligns an address by adding it to a null pointer. */
+__attribute__((no_sanitize("pointer-overflow"))) void *allocate(size_t count, size_t size)
 {
     int bytes; /* an obstack counts in int */
     if (__builtin_mul_overflow(count, size, &bytes))
