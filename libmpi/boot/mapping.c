@@ -183,12 +183,14 @@ int mapping_read_list(const char *ranks)
     }
     qsort(runs, run_count, sizeof *runs, compare_runs);
     boot.local_rank = -1;
+    bool repeats = false;
     for (int index = 0; index < run_count; index++) {
         runs[index].local_rank = index;
+        repeats |= index > 0 && runs[index].rank == runs[index - 1].rank;
         if (runs[index].rank == boot.rank)
             boot.local_rank = index;
     }
-    if (*walk.text || boot.local_rank < 0)
+    if (*walk.text || repeats || boot.local_rank < 0)
         return error_new(ERR_OTHER,
                          "the launcher's list of this host's ranks, '%s', does not fit "
                          "rank %d of %d",
