@@ -165,7 +165,9 @@ def test_an_abort_ends_the_job_with_its_code(box, client, code, status):
 
 
 def test_an_abort_ends_a_job_under_hydra(box, client):
-    box.run(*HYDRA, "-n", 2, client, "last_aborts", env={"CODE": 7}, status=7)
+    for _ in range(20):
+        result = box.run(*HYDRA, "-n", 2, client, "last_aborts", env={"CODE": 7}, status=7)
+        assert result.stdout.startswith("last words")
 
 
 def test_an_abort_may_come_before_the_start(box, client):

@@ -7,14 +7,17 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libmpi/base/clock.h"
 #include "libmpi/base/error.h"
 #include "libmpi/base/job_name.h"
 #include "libmpi/base/pmi_line.h"
@@ -334,12 +337,26 @@ static int pmi1_resume(void)
     return launcher < 0 ? 0 : ask("resume_ack", "cmd=resume");
 }
 
+static bool has_unread_output(int stream)
+{
+    struct stat status;
+    int unread;
+    return fstat(stream, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           ioctl(stream, FIONREAD, &unread) == 0 && unread > 0;
+}
+
 static void pmi1_abort(int status)
 {
+    if (launcher < 0)
+        return;
+    /* Hydra ends as soon as it hears, and loses what it has not read: the reason for the abort. */
+    int64_t deadline = clock_now() + SECOND;
+    while ((has_unread_output(STDERR_FILENO) || has_unread_output(STDOUT_FILENO)) &&
+           clock_now() < deadline)
+        poll(NULL, 0, 1);
     char request[48];
     int length = snprintf(request, sizeof request, "cmd=abort exitcode=%d\n", status);
-    if (launcher >= 0)
-        send_all(request, length);
+    send_all(request, length);
 }
 
 const struct boot_method boot_pmi1 = {
