@@ -51,7 +51,8 @@ def check_remains(box):
     wait_until(lambda: not box.processes(), timeout=30)
     assert list((box.folder / "outside").iterdir()) == []
     assert {path.name for path in box.folder.iterdir()} <= {"outside", "ready", "stop", "mvtrace"}
-    assert len(list(box.folder.glob("mvtrace/*"))) <= 1
+    folders = [path.name for path in box.folder.glob("mvtrace/*")]
+    assert len(folders) <= 1, folders
     for log in box.folder.glob("mvtrace/*/[!.]*"):
         assert query(log, "PRAGMA integrity_check") == [("ok",)]
         assert query(log, "SELECT count(*) > 0 FROM sqlite_schema") == [(1,)]

@@ -214,6 +214,19 @@ def test_a_failed_write_keeps_the_older_log(box):
     assert len(os.listdir(job.folder)) == 3
 
 
+def test_a_recorder_that_dies_before_the_last_rank_comes_has_no_successor(box):
+    late = '[ "$PMI_RANK" = 0 ] || until [ -e late ]; do sleep 0.05; done; exec "$@"'
+    launcher = box.start("mpiexec", "-n", 3, "sh", "-c", late, "sh", compile_program(PROGRAM),
+                         "ends_when_told", env=TRACED)
+    wait_until(lambda: list(box.folder.glob("mvtrace/*/rank-*")))
+    os.kill(*recorders(box), signal.SIGKILL)
+    wait_until(lambda: not recorders(box))
+    (box.folder / "late").touch()
+    launcher.stdout.readline()
+    assert_one_warning(end(box, launcher), "./mvtrace", "the recorder has died")
+    assert len(os.listdir(box.folder / "mvtrace")) == 1
+
+
 def test_a_dead_recorder_draws_one_warning(box):
     launcher, _ = waiting_job(box, 4)
     os.kill(*recorders(box), signal.SIGKILL)

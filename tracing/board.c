@@ -132,8 +132,10 @@ void trace_phase(enum rank_phase phase)
     /* Later, a thread inside the dynamic loader might be waiting for the library lock. */
     if (phase == PHASE_RUNNING && board->thread_level == THREAD_MULTIPLE)
         snapshot_load_unwinder();
-    if (phase == PHASE_RUNNING)
+    if (phase == PHASE_RUNNING) {
         trace_stage("");
+        client_after_fence();
+    }
     if (phase == PHASE_FINALIZING)
         trace_check_recorder();
     atomic_store_explicit(&board->phase, phase, memory_order_release);

@@ -35,6 +35,7 @@ enum outcome { ANSWERED, SILENT, CLOSED };
 static struct {
     struct descriptor socket;
     struct descriptor right_to_warn;
+    struct descriptor right_to_start; /* held until every rank has joined or given up */
     char name[NAME_SIZE];
     char *folder;
     int64_t patience, room_patience;
@@ -45,19 +46,26 @@ static struct {
 
 uint64_t trace_traffic_limit = UINT64_MAX, trace_state_limit = UINT64_MAX;
 
+/* Returns false if another rank of the host has the right. */
+static bool take_right(struct descriptor *right, const char *purpose)
+{
+    char name[NAME_SIZE + 8];
+    snprintf(name, sizeof name, "%s.%s", client.name, purpose);
+    int socket = local_socket_listen(name);
+    if (socket < 0 && errno == EADDRINUSE)
+        return false;
+    *right = descriptor_keep(socket);
+    return true;
+}
+
 static void warn(const char *cause)
 {
     if (client.warned)
         return;
     client.warned = true;
-    char name[NAME_SIZE + 8];
-    snprintf(name, sizeof name, "%s.warned", client.name);
-    int right = local_socket_listen(name);
-    if (right < 0 && errno == EADDRINUSE)
-        return;
-    client.right_to_warn = descriptor_keep(right);
-    say("warning: cannot write the trace to '%s': %s; the job goes on",
-        client.folder ? client.folder : "", cause);
+    if (take_right(&client.right_to_warn, "warn"))
+        say("warning: cannot write the trace to '%s': %s; the job goes on",
+            client.folder ? client.folder : "", cause);
 }
 
 /* Once ranks are leaving, the name is no longer held for long enough to settle who speaks. */
@@ -196,8 +204,10 @@ static bool start_recorder_if_first(const struct trace_job *job)
     struct descriptor listener = descriptor_keep(local_socket_listen(client.name));
     if (!listener.number)
         return true;
-    char cause[PATH_MAX];
+    /* A second recorder would put the rest of the job in a folder of its own. */
+    char cause[PATH_MAX] = "the recorder has died";
     client.started_recorder =
+        take_right(&client.right_to_start, "start") &&
         spawn_recorder(listener.number, client.folder, job, cause, sizeof cause);
     if (!client.started_recorder)
         warn(cause); /* before the others can find the socket closed, and guess at the cause */
@@ -261,8 +271,14 @@ void client_join(const struct trace_job *job, int board_file)
     warn("the recorder has died");
 }
 
+void client_after_fence(void)
+{
+    descriptor_close(&client.right_to_start);
+}
+
 void client_after_fork(void)
 {
+    descriptor_close(&client.right_to_start);
     descriptor_close(&client.socket);
     descriptor_close(&client.right_to_warn);
 }

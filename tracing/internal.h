@@ -17,6 +17,7 @@ void callers_after_fork(void);
 
 /* client.c. `board_file` is -1, with errno set, if the board cannot be shared. */
 void client_join(const struct trace_job *job, int board_file);
+void client_after_fence(void);
 void client_after_fork(void);
 
 /* snapshot.c */
