@@ -63,17 +63,25 @@ void progress_resume_own_task(void)
 
 static bool advance_tasks(void)
 {
-    struct progress_task *outer = own_task;
+    /*
+     * Left alone, the compiler keeps the variable's negative offset in a register, and callees
+     * strew the stack with it. That reads as NaN, in ScaLAPACK's xdsyevr and whatever else uses
+     * an unset number and works with other MPIs.
+     */
+    struct progress_task **own = &own_task;
+    __asm__("" : "+r"(own));
+    struct progress_task *outer = *own;
     uint64_t pauses_before = pauses;
     bool happened = false;
     list_for_each (link, &tasks) {
-        own_task = container_of(link, struct progress_task, link);
-        happened |= !own_task->is_paused && own_task->advance(own_task);
+        struct progress_task *task = container_of(link, struct progress_task, link);
+        *own = task;
+        happened |= !task->is_paused && task->advance(task);
         /* Other threads may have changed the list meanwhile. */
         if (unlikely(pauses != pauses_before))
             break;
     }
-    own_task = outer;
+    *own = outer;
     return happened || pauses != pauses_before;
 }
 
