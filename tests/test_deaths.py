@@ -47,7 +47,7 @@ def test_the_example_exits_where_it_lacks_its_input(box):
     assert places(only_death(box, [2])) == {place(None, "exit(2)", "examples/early_exit.c")}
 
 
-@pytest.mark.parametrize("flags", [(), ("-s",)])
+@pytest.mark.parametrize("flags", [(), ("-s",), ("-fsanitize=address",)])
 @pytest.mark.parametrize("case, summary", [
     ("returns", "Rank 0 returned 5 from main without calling MPI_Finalize."),
     ("all_return", "Rank 0 returned 0 from main without calling MPI_Finalize."),

@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tracing/trace.h"
@@ -59,6 +60,9 @@ static void note_exit(int status, void *unused)
     leaving.status = status & 0xff;
     leaving.signal = signal_being_handled();
     leaving.frame_count = backtrace(leaving.frames, BOARD_FRAMES);
+    /* A sanitizer wraps backtrace, whose frame then comes before this one. */
+    if (leaving.frame_count > 2 && leaving.frames[2] == __builtin_return_address(0))
+        memmove(leaving.frames, leaving.frames + 1, --leaving.frame_count * sizeof(void *));
     leaving.is_noted = true;
     publish();
 }
