@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from harness import BUILD, SOURCE
+from harness import BUILD, CC, SOURCE
 
 
 def compile_against_core(source):
@@ -11,7 +11,7 @@ def compile_against_core(source):
     program = BUILD / f"test-programs/core-{os.getpid()}" / (SOURCE / source).stem
     program.parent.mkdir(parents=True, exist_ok=True)
     hwloc = subprocess.check_output(["pkg-config", "--cflags", "--libs", "hwloc"], text=True)
-    subprocess.run(["cc", "-g", "-O1", "-I.", source, BUILD / ".libs/libcore.a",
+    subprocess.run([*CC, "-g", "-O1", "-I.", source, BUILD / ".libs/libcore.a",
                     BUILD / ".libs/libbase.a", *hwloc.split(), "-o", program],
                    cwd=SOURCE, check=True, timeout=120)
     return program

@@ -104,10 +104,11 @@ class Guest:
         self.machine = machine
         self.folder = machine.folder / machine.new_name()
         self.folder.mkdir()
-        self.host = Sandbox(self.folder)
+        self.host = Sandbox(self.folder, reports_folder=machine.folder)
 
     def start(self, script, env=None, timeout=120, user=False):
-        variables = {"PATH": f"{BIN}:{TESTBEDS}:/usr/sbin:/usr/bin:/sbin:/bin", **(env or {})}
+        variables = {"PATH": f"{BIN}:{TESTBEDS}:/usr/sbin:/usr/bin:/sbin:/bin",
+                     **self.host.sanitizer_options, **(env or {})}
         lines = [f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()]
         lines.append(f"cd {shlex.quote(str(self.folder))}")
         lines.append(f"exec {AS_USER} bash -ec {shlex.quote(script)}" if user else script)

@@ -26,6 +26,12 @@ SANITIZER = os.environ.get("MVDIAG_SANITIZER")
 SANITIZER_OPTIONS = ("detect_leaks=0:allocator_may_return_null=1:verify_asan_link_order=0:"
                      "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:"
                      "disable_coredump=0:print_stacktrace=1")
+# The compiler for a program that is linked with the library, but not by mpicc.
+CC = ["cc", *{"address": ["-fsanitize=address,undefined"], "thread": ["-fsanitize=thread"],
+              None: []}[SANITIZER]]
+# What a ready-built program needs in its environment to load the library.
+READY_BUILT = {"LD_PRELOAD": subprocess.check_output(
+    ["cc", "-print-file-name=libasan.so"], text=True).strip()} if SANITIZER == "address" else {}
 
 
 def compile_program(source, *flags):
@@ -71,20 +77,20 @@ def wait_until(condition, timeout=20, interval=0.1):
 class Sandbox:
     """A test's folder and processes."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, reports_folder=None):
         self.folder = folder
         self.mark = uuid.uuid4().hex
         self.started = []
-        self.reports = Path(tempfile.gettempdir()) / f"sanitizer-{self.mark}"
+        self.reports = (reports_folder or Path(tempfile.gettempdir())) / f"sanitizer-{self.mark}"
+        self.sanitizer_options = {name: f"{SANITIZER_OPTIONS}:log_path={self.reports}"
+                                  for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
+                                  if SANITIZER}
 
     def environment(self, extra=None):
         inherited = {name: value for name, value in os.environ.items()
                      if not name.startswith(("MV2_", "PMI", "SLURM", "HYDRA_", "PBS_"))}
-        if SANITIZER:
-            for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
-                inherited[name] = f"{SANITIZER_OPTIONS}:log_path={self.reports}"
-        return {**inherited, "PATH": f"{BIN}:{os.environ['PATH']}", MARK: self.mark,
-                **{name: str(value) for name, value in (extra or {}).items()}}
+        return {**inherited, **self.sanitizer_options, "PATH": f"{BIN}:{os.environ['PATH']}",
+                MARK: self.mark, **{name: str(value) for name, value in (extra or {}).items()}}
 
     def start(self, *command, env=None, **options):
         """Starts a command in the background, with its output piped."""
@@ -150,7 +156,9 @@ class Sandbox:
                 process.kill()
         if SANITIZER:
             reports = list(self.reports.parent.glob(f"{self.reports.name}.*"))
-            texts = [report.read_text() for report in reports]
+            # The report of a crash is written on a stack of its own, which draws this remark.
+            text = "".join(re.sub(r".*doesn't fully support makecontext.*\n", "",
+                                  report.read_text()) for report in reports)
             for report in reports:
                 report.unlink()
-            assert not texts, texts[0]
+            assert not text, text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIB, PREFIX
+from harness import CC, LIB, PREFIX
 
 INCLUDE = PREFIX / "include"
 HEADER = (INCLUDE / "mpi.h").read_text()
@@ -96,7 +96,8 @@ def test_header_suits_the_language(box, compiler, standard):
 
 def test_library_exports_what_the_header_declares_and_no_more(box):
     listing = box.run("nm", "-D", "--defined-only", LIBRARY).stdout
-    exported = {name: kind for _, kind, name in map(str.split, listing.splitlines())}
+    exported = {name: kind for _, kind, name in map(str.split, listing.splitlines())
+                if not name.startswith("__odr_asan.")}
     assert "MPI_Send" in FUNCTIONS
     assert set(exported) == {*FUNCTIONS, *(f"P{name}" for name in FUNCTIONS), *VARIABLES,
                              "MPIR_Dup_fn", *FOR_BINDINGS}
@@ -129,7 +130,7 @@ def test_pkg_config_finds_a_moved_installation(box):
     flags = box.run("pkg-config", "--cflags", "--libs", "mvdiag",
                     env={"PKG_CONFIG_PATH": moved / "lib/pkgconfig"}).stdout
     (box.folder / "hello.c").write_text(HELLO)
-    box.run("cc", "hello.c", *flags.split())
+    box.run(*CC, "hello.c", *flags.split())
     box.run("./a.out")
     assert str(PREFIX) not in flags
     assert str(moved) in box.run("ldd", "a.out").stdout

@@ -5,14 +5,14 @@ import shutil
 from pathlib import Path
 
 from diagnosis import errors
-from harness import LIB, wait_until
+from harness import LIB, READY_BUILT, wait_until
 
 
 def run_on_our_library(box, ranks, *command, env=None):
     """Runs a job, and checks in the loader's own record which MPI library each rank started."""
     result = box.run("mpiexec", "-n", ranks, "-env", "LD_LIBRARY_PATH", LIB,
                      "-env", "LD_DEBUG", "libs", "-env", "LD_DEBUG_OUTPUT", box.folder / "loader",
-                     *command, env=env, timeout=300)
+                     *command, env={**READY_BUILT, **(env or {})}, timeout=300)
     records = "".join(record.read_text() for record in box.folder.glob("loader.*"))
     started = [Path(name).resolve()
                for name in re.findall(r"calling init: (.*/libmpi(?:ch)?\.so.*)", records)]
@@ -37,7 +37,7 @@ def test_a_message_lost_inside_blacs_shows_the_testers_own_frames(box):
     shutil.copy(xdlu.with_name("LU.dat"), box.folder)
     blacs_tag = 9976  # of all its point-to-point messages
     box.start("mpiexec", "-n", 4, "-env", "LD_LIBRARY_PATH", LIB, xdlu,
-              env={"MV2_TRACE": 1, "OPENBLAS_NUM_THREADS": 1,
+              env={"MV2_TRACE": 1, "OPENBLAS_NUM_THREADS": 1, **READY_BUILT,
                    "MV2_FAULT": f"drop:from=2,to=0,tag={blacs_tag}"})
 
     report = wait_until(lambda: (seen := box.analyze()) and seen["verdict"] == "hung" and seen,
