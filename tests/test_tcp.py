@@ -249,6 +249,9 @@ def test_a_full_window_is_not_silence(box, hosts):
     wait_until(lambda: re.search(r"backoff:[4-9]", hosts.shell("a", "ss -Htni dst 10.9.0.2")))
     link = first(box, 0, "SELECT * FROM link")
     assert (link["state"], link["in_flight"], link["silent_since"]) == ("established", 1, None)
+    queued = int(hosts.shell("a", "ss -Htn dst 10.9.0.2").split()[2])
+    copies = "SELECT * FROM pool WHERE name = 'tcp unacknowledged copies' AND in_use >= "
+    assert 0 < first(box, 0, f"{copies} {queued}")["in_use"] < 4 * queued
     cue(box)
     finish(job)
 

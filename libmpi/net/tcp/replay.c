@@ -2,7 +2,18 @@
 
 #include <stdlib.h>
 
+#include "tracing/trace.h"
+
 enum { FIRST_CAPACITY = 4096 };
+
+static void note_size(size_t before, size_t after)
+{
+    static struct board_pool *books;
+    if (!books)
+        books = trace_add_pool("tcp unacknowledged copies", "", 1, 0);
+    trace_pool_use(books, (int64_t)after - (int64_t)before);
+    books->allocated = books->in_use;
+}
 
 static void store(struct replay *replay, const char *bytes, size_t size)
 {
@@ -24,6 +35,7 @@ static COLD bool grow(struct replay *replay, size_t more)
         struct iovec piece = replay_piece(replay, grown.end);
         store(&grown, piece.iov_base, piece.iov_len);
     }
+    note_size(replay->capacity, grown.capacity);
     free(replay->ring);
     *replay = grown;
     return true;
@@ -51,6 +63,8 @@ struct iovec replay_piece(const struct replay *replay, uint64_t position)
 
 void replay_free(struct replay *replay)
 {
+    if (replay->ring)
+        note_size(replay->capacity, 0);
     free(replay->ring);
     *replay = (struct replay){.first = replay->end, .end = replay->end};
 }
