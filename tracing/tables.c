@@ -29,7 +29,7 @@ void trace_dip_pen(void)
     enum { FLOOD_GAP = 4 * MICROSECOND, USES_IN_A_FLOOD = 64 }; /* between events, on average */
     static uint64_t count_at_tick;
     static bool is_flooded;
-    uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
+    uint64_t count = trace_traffic_count();
     int64_t now = clock_coarse();
     if (now != trace_pen.time) {
         is_flooded = (int64_t)(count - count_at_tick) * FLOOD_GAP > now - trace_pen.time &&
@@ -38,9 +38,7 @@ void trace_dip_pen(void)
     }
     if (count >= trace_traffic_limit)
         trace_await_room();
-    int index = (int)(count % BOARD_TRAFFIC_EVENTS);
-    int uses = is_flooded ? (int)min64(USES_IN_A_FLOOD, BOARD_TRAFFIC_EVENTS - index) : 1;
-    trace_pen = (struct trace_pen){&board->traffic_events[index], now, uses - 1};
+    trace_pen = (struct trace_pen){now, count + (is_flooded ? USES_IN_A_FLOOD : 1)};
 }
 
 void trace_state(enum trace_subject subject, struct board_event event)

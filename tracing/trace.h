@@ -136,23 +136,28 @@ extern INTERNAL uint64_t trace_traffic_limit, trace_state_limit;
 COLD void trace_await_room(void);
 
 /*
- * Where the next traffic events go, and their time. The clock costs more than all the rest of an
+ * The time of the next traffic events. The clock costs more than all the rest of an
  * event. So in a flood, of which the logs hold only a sample anyway, one reading serves for
  * several. The first few events after a flood may thus be given its time, unless the rank has
  * waited since.
  */
 extern INTERNAL struct trace_pen {
-    struct board_event *next;
     int64_t time;
-    int events_left;
+    uint64_t dry_at; /* the count of traffic events up to which `time` serves */
 } trace_pen;
 
-/* Makes the pen good for an event that is being written, and for `events_left` more. */
+/* Makes the pen good for the event that is being written, and in a flood for some more. */
 void trace_dip_pen(void);
+
+static ALWAYS_INLINE uint64_t trace_traffic_count(void)
+{
+    return atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
+}
 
 static ALWAYS_INLINE int64_t trace_time(void)
 {
-    return likely(trace_pen.events_left > 0 || !settings.trace) ? trace_pen.time : clock_coarse();
+    return likely(!settings.trace || trace_traffic_count() < trace_pen.dry_at) ? trace_pen.time
+                                                                               : clock_coarse();
 }
 
 enum { TRACE_LOOKAHEAD = 8 }; /* events; the ring is too large to stay in the nearest cache */
@@ -162,14 +167,14 @@ static ALWAYS_INLINE void trace_traffic(enum trace_subject subject, struct board
 {
     if (!(settings.trace & subject))
         return;
-    if (unlikely(--trace_pen.events_left < 0))
+    uint64_t count = trace_traffic_count();
+    if (unlikely(count >= trace_pen.dry_at))
         trace_dip_pen();
     if (!event.time)
         event.time = trace_pen.time;
     atomic_thread_fence(memory_order_release); /* the count shows which event this overwrites */
-    struct board_event *place = trace_pen.next++;
+    struct board_event *place = &board->traffic_events[count % BOARD_TRAFFIC_EVENTS];
     *place = event;
-    uint64_t count = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
     atomic_store_explicit(&board->traffic_count, count + 1, memory_order_release);
     prefetch_for_writing((void *)((uintptr_t)place + TRACE_LOOKAHEAD * sizeof *place));
 }

@@ -26,7 +26,7 @@ void order_note_beginning(struct request *request)
     struct transfer *transfer = message_of(request);
     if (!transfer)
         return;
-    transfer->events_before = atomic_load_explicit(&board->traffic_count, memory_order_relaxed);
+    transfer->events_before = trace_traffic_count();
     /* A send that left at once has not kept these. It is the latest to its peer. */
     if (transfer->is_send && request->complete) {
         transfer->peer = peer_of(channel_peer(request->channel, transfer->rank));

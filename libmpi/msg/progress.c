@@ -155,7 +155,7 @@ static __attribute__((noinline)) void wait_patiently(struct wait *wait)
     while (!wait->is_over(wait)) {
         int64_t now = clock_now();
         uint32_t ticket = net_ticket();
-        trace_pen.events_left = 0;
+        trace_pen.dry_at = 0;
         if (progress_poll()) {
             if (wait->is_over(wait) || spin(wait))
                 break;

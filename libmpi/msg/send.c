@@ -11,7 +11,9 @@ enum { SENDS_PER_POLL = 64 };
 
 static ALWAYS_INLINE struct stamp stamp_of_type(int64_t count, const struct datatype *type)
 {
-    return (struct stamp){.signature = signature_of(count, type)};
+    /* With a field left out, GCC builds it on the stack, and the load waits for every store. */
+    uint16_t signature = signature_of(count, type);
+    return (struct stamp){signature, 0, 0};
 }
 
 static ALWAYS_INLINE bool send_at_once(const void *base, int64_t count, const struct datatype *type,
@@ -118,13 +120,13 @@ static const struct request_class persistent_send_class = {.describe = transfer_
 
 static ALWAYS_INLINE int new_send(const struct request_class *class, const void *base,
                                   int64_t count, struct datatype *type, int destination, int tag,
-                                  struct channel *channel, enum send_mode mode,
+                                  struct channel *channel, enum send_mode mode, struct stamp stamp,
                                   struct request **request)
 {
     TRY(transfer_new(class, base, count, type, destination, tag, channel, request));
     transfer_of(*request)->is_send = true;
     transfer_of(*request)->mode = mode;
-    transfer_of(*request)->stamp = stamp_of_type(count, type);
+    transfer_of(*request)->stamp = stamp;
     transfer_of(*request)->may_change = false;
     return 0;
 }
@@ -136,7 +138,8 @@ static __attribute__((noinline)) int send_and_wait(const void *base, int64_t cou
     struct request *request = NULL;
     if (unlikely(open_loans) && destination != RANK_NULL)
         loans_check_use((struct lent_buffer){base, count, type, false});
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, &request));
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode,
+                 stamp_of_type(count, type), &request));
     transfer_of(request)->is_awaited = true;
     int error = begin_send(transfer_of(request), trace_site());
     if (!error)
@@ -156,13 +159,13 @@ int message_send(const void *base, int64_t count, struct datatype *type, int des
     return error;
 }
 
-static ALWAYS_INLINE int begin_new_send(struct request **request)
+static ALWAYS_INLINE int begin_new_send(struct request **request, struct stamp stamp)
 {
     struct transfer *send = transfer_of(*request);
     poll_now_and_then();
     if ((send->mode == SEND_STANDARD || send->mode == SEND_OWN) &&
         send_at_once(send->base, send->count, send->type, send->rank, send->tag,
-                     send->request.channel, LANE_POINT_TO_POINT, trace_site(), send->stamp)) {
+                     send->request.channel, LANE_POINT_TO_POINT, trace_site(), stamp)) {
         send->request.active = send->request.complete = true;
         send->request.site = trace_site();
         send->request.status = STATUS_EMPTY;
@@ -179,18 +182,19 @@ static ALWAYS_INLINE int begin_new_send(struct request **request)
 int message_isend(const void *base, int64_t count, struct datatype *type, int destination, int tag,
                   struct channel *channel, enum send_mode mode, struct request **request)
 {
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, request));
-    return begin_new_send(request);
+    struct stamp stamp = stamp_of_type(count, type);
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, mode, stamp, request));
+    return begin_new_send(request, stamp);
 }
 
 int message_isend_packed(const void *packed, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, enum send_mode mode,
                          struct request **request)
 {
+    struct stamp stamp = stamp_of_type(count, type);
     TRY(new_send(&send_class, packed, count * type->size, type_packed, destination, tag, channel,
-                 mode, request));
-    transfer_of(*request)->stamp = stamp_of_type(count, type);
-    return begin_new_send(request);
+                 mode, stamp, request));
+    return begin_new_send(request, stamp);
 }
 
 int message_send_init(const void *base, int64_t count, struct datatype *type, int destination,
@@ -198,7 +202,7 @@ int message_send_init(const void *base, int64_t count, struct datatype *type, in
                       struct request **request)
 {
     return new_send(&persistent_send_class, base, count, type, destination, tag, channel, mode,
-                    request);
+                    stamp_of_type(count, type), request);
 }
 
 int message_service_send(const void *base, int64_t count, struct datatype *type, int destination,
@@ -209,8 +213,8 @@ int message_service_send(const void *base, int64_t count, struct datatype *type,
     if (send_at_once(base, count, type, destination, tag, channel, LANE_POINT_TO_POINT, site,
                      (struct stamp){0}))
         return 0;
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
-    transfer_of(*request)->stamp = (struct stamp){0};
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN,
+                 (struct stamp){0}, request));
     transfer_of(*request)->may_change = true;
     return begin_send(transfer_of(*request), site);
 }
@@ -230,8 +234,8 @@ int message_stamped_send(const void *base, int64_t count, struct datatype *type,
     *request = NULL;
     if (send_at_once(base, count, type, destination, tag, channel, LANE_COLLECTIVE, site, stamp))
         return 0;
-    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, request));
-    transfer_of(*request)->stamp = stamp;
+    TRY(new_send(&send_class, base, count, type, destination, tag, channel, SEND_OWN, stamp,
+                 request));
     transfer_of(*request)->lane = LANE_COLLECTIVE;
     transfer_of(*request)->is_awaited = is_awaited;
     return begin_send(transfer_of(*request), site);

@@ -19,6 +19,8 @@ struct link {
     int local_rank;
 };
 
+enum { BEHIND = 8 }; /* packets in a row that were there already */
+
 static struct link *links;
 static struct board_peer **ledgers; /* by local rank */
 
@@ -26,6 +28,7 @@ static struct {
     struct mailbox *mailbox;
     struct slot *slots;
     uint64_t head;
+    uint64_t last_empty; /* the head when a poll last found nothing */
 } inbox;
 
 static int start(void)
@@ -37,7 +40,7 @@ static int start(void)
     TRY(segment_attach());
     inbox.mailbox = &segment.mailboxes[boot.local_rank];
     inbox.slots = segment.slots + (size_t)boot.local_rank * segment.slot_count;
-    inbox.head = 0;
+    inbox.head = inbox.last_empty = 0;
     vbuf_pool_start(ledgers);
     cma_start();
     return 0;
@@ -118,6 +121,8 @@ static enum send_result send_packet(int peer, const struct packet *packet)
     __builtin_prefetch(&inbox.slots[inbox.head & (segment.slot_count - 1)]);
     if (unlikely(tail & TAIL_WANTS_BELL))
         bell_ring(mailbox);
+    if (needs_vbuf)
+        vbuf_prepare_next(packet->size);
     return SENT;
 }
 
@@ -153,8 +158,13 @@ static __attribute__((noinline)) void announce_room(void)
 bool shm_poll(void)
 {
     struct slot *slot = &inbox.slots[inbox.head & (segment.slot_count - 1)];
-    if (atomic_load_explicit(&slot->stamp, memory_order_acquire) != (uint32_t)(inbox.head + 1))
+    if (atomic_load_explicit(&slot->stamp, memory_order_acquire) != (uint32_t)(inbox.head + 1)) {
+        inbox.last_empty = inbox.head;
         return false;
+    }
+    /* Only when far behind, or this would take lines from a sender that is about to fill them. */
+    if (inbox.head - inbox.last_empty >= BEHIND)
+        __builtin_prefetch(&inbox.slots[(inbox.head + 2) & (segment.slot_count - 1)]);
 
     segment_offset vbuf = slot->vbuf;
     net_deliver(slot->source, slot->header, vbuf ? segment_vbuf(vbuf)->data : slot->data,

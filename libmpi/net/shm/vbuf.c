@@ -7,6 +7,8 @@
 /* It takes this many peers that do not receive to hold the whole pool. */
 enum { CREDIT_SHARES = 8 };
 
+enum { LARGEST_PREPARED = 8192 };
+
 static struct {
     struct board_pool *books;
     struct board_peer *const *ledgers;
@@ -103,6 +105,16 @@ segment_offset vbuf_take(int holder)
     pool.ledgers[holder]->vbufs_held++;
     trace_pool_use(pool.books, 1);
     return offset;
+}
+
+void vbuf_prepare_next(size_t size)
+{
+    if (size > LARGEST_PREPARED)
+        return;
+    if (!pool.spare)
+        vbuf_collect();
+    for (size_t offset = 0; pool.spare && offset < sizeof(struct vbuf) + size; offset += CACHE_LINE)
+        prefetch_for_writing((char *)segment_vbuf(pool.spare) + offset);
 }
 
 void vbuf_return(segment_offset offset)

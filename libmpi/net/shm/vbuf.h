@@ -13,6 +13,8 @@ void vbuf_pool_start(struct board_peer *const *ledgers);
 /* Says whether the peer may have a vbuf now, which vbuf_take then gives it. */
 enum send_result vbuf_check(int holder);
 segment_offset vbuf_take(int holder);
+/* Fetches so much of the next vbuf from its last holder's cache, while the sender has time. */
+void vbuf_prepare_next(size_t size);
 
 /* Takes back what holders have finished with. */
 void vbuf_collect(void);
