@@ -203,6 +203,25 @@ static double seconds_from(const char *variable, double usual)
     return text ? strtod(text, NULL) : usual;
 }
 
+/* For tracing_cost.py, which lets two jobs take turns: a batch for each line of input. */
+static void run_on_cue(const struct row *row, int rounds)
+{
+    for (;;) {
+        long units;
+        run_batch(row, 1, &units); /* the other job has had the caches */
+        double seconds = run_batch(row, rounds, &units);
+        int is_cued = 0;
+        if (rank == 0) {
+            printf("%.5f\n", seconds / (double)units * 1e6);
+            fflush(stdout);
+            is_cued = getchar() != EOF;
+        }
+        MPI_Bcast(&is_cued, 1, MPI_INT, 0, WORLD);
+        if (!is_cued)
+            return;
+    }
+}
+
 /* The mean of all batches, so that what the library does only now and then counts too. */
 static double microseconds_of(const struct row *row)
 {
@@ -214,6 +233,8 @@ static double microseconds_of(const struct row *row)
     double warming = seconds_from("BENCH_WARMING", 0);
     while (warming > 0)
         warming -= run_batch(row, rounds, &units);
+    if (getenv("BENCH_CUED"))
+        run_on_cue(row, rounds);
     double total = 0;
     do {
         total += run_batch(row, rounds, &units);
@@ -237,12 +258,7 @@ static void measure(const struct row *row)
         MPI_Win_fence(0, window);
     }
 
-    /* For counting instructions, which needs a known number of rounds. */
-    const char *rounds = getenv("BENCH_ROUNDS");
-    long units = 0;
-    if (rounds)
-        run_batch(row, (int)strtol(rounds, NULL, 10), &units);
-    double result = rounds ? (double)units : microseconds_of(row);
+    double result = microseconds_of(row);
     if (rank == 0)
         printf("%s %.5f\n", row->name, result);
 

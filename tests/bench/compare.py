@@ -4,23 +4,20 @@
 from __future__ import annotations
 
 import argparse
-import math
-import random
 import re
 import statistics
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable, Sequence
 
 import libraries
+from figures import estimate, print_table, ratios
 from libraries import TOP, Library
 
 SOURCE = "tests/bench/bench.c"
 ROWS = re.findall(r'^    \{"([\w-]+)"', (TOP / SOURCE).read_text(), re.M)
 ONLY_ON_REQUEST = {"alltoall-8B"}
-RESAMPLES = 2000
 
 # A library's microseconds, by row and then by run.
 Times = dict[str, list[float]]
@@ -42,25 +39,6 @@ def measure(everyone: list[Library], ranks: int, runs: int, rows: list[str]) -> 
     return times
 
 
-def ratios(ours: list[float], theirs: list[float]) -> list[float]:
-    return [mine / other for mine, other in zip(ours, theirs)]
-
-
-def geometric_mean(numbers: Sequence[float]) -> float:
-    return math.exp(statistics.fmean(map(math.log, numbers)))
-
-
-def estimate(samples: list[list[float]]) -> str:
-    """The geometric mean of the samples' medians, with its 90% bootstrap interval."""
-    def value(pick: Callable[[list[float]], list[float]]) -> float:
-        return geometric_mean([statistics.median(pick(sample)) for sample in samples])
-
-    chance = random.Random(0)
-    drawn = sorted(value(lambda sample: chance.choices(sample, k=len(sample)))
-                   for _ in range(RESAMPLES))
-    return f"{value(list):.2f} ({drawn[RESAMPLES // 20]:.2f}-{drawn[-RESAMPLES // 20]:.2f})"
-
-
 def report(everyone: list[Library], times: list[Times], peer_count: int, rows: list[str]) -> None:
     peers, untraced, traced = times[:peer_count], times[peer_count], times[peer_count + 1]
     columns = {"traced / untraced": [ratios(traced[row], untraced[row]) for row in rows]}
@@ -74,9 +52,7 @@ def report(everyone: list[Library], times: list[Times], peer_count: int, rows: l
         table.append([row, *(f"{each:.3g}" if each < 1000 else f"{each:.0f}" for each in medians),
                       *(estimate([column[index]]) for column in columns.values())])
     table.append(["geometric mean", *[""] * len(everyone), *map(estimate, columns.values())])
-    widths = [max(map(len, column)) for column in zip(*table)]
-    for cells in table:
-        print("  ".join(text.ljust(width) for text, width in zip(cells, widths)).rstrip())
+    print_table(table)
 
 
 def main() -> None:
