@@ -32,6 +32,13 @@ CC = ["cc", *{"address": ["-fsanitize=address,undefined"], "thread": ["-fsanitiz
 # What a ready-built program needs in its environment to load the library.
 READY_BUILT = {"LD_PRELOAD": subprocess.check_output(
     ["cc", "-print-file-name=libasan.so"], text=True).strip()} if SANITIZER == "address" else {}
+# The flags of a library that is preloaded in front of libc, and so runs before any sanitizer.
+SHIM = ("-shared", "-fPIC", "-fno-builtin", "-fno-sanitize=all")
+
+
+def preloading(library):
+    """The environment that preloads a libmpi, behind its sanitizer if it has one."""
+    return {"LD_PRELOAD": ":".join([*READY_BUILT.values(), str(library)])}
 
 
 def compile_program(source, *flags):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CC, LIB, PREFIX
+from harness import CC, LIB, PREFIX, preloading
 
 INCLUDE = PREFIX / "include"
 HEADER = (INCLUDE / "mpi.h").read_text()
@@ -117,7 +117,7 @@ def test_library_has_mpichs_names(box):
 
 def test_loading_the_library_does_nothing(box):
     result = box.run("ls", "/proc/self/task", "/proc/self/fd",
-                     env={"LD_PRELOAD": LIBRARY, "MV2_TRACE": 1, "MV2_VBUF_MAX": "nonsense"})
+                     env={**preloading(LIBRARY), "MV2_TRACE": 1, "MV2_VBUF_MAX": "nonsense"})
     plain = box.run("ls", "/proc/self/task", "/proc/self/fd")
     assert len(result.stdout.split()) == len(plain.stdout.split())
     assert result.stderr == "" and not list(box.folder.iterdir())

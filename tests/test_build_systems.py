@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import PREFIX, SOURCE
+from harness import CC, PREFIX, SOURCE
 
 SOURCES = {"c": "tests/programs/ring.c", "fortran": "tests/programs/fortran_module.f90"}
 
@@ -57,7 +57,7 @@ def test_meson(box, moved):
 def test_pkg_config_for_fortran(box, moved):
     flags = box.run("pkg-config", "--cflags", "--libs", "mvdiag-fort",
                     env={"PKG_CONFIG_PATH": moved / "lib/pkgconfig"}).stdout
-    box.run("gfortran", "fortran_module.f90", *flags.split())
+    box.run("gfortran", *CC[1:], "fortran_module.f90", *flags.split())
     check(box, moved, "./a.out")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, LIB, SOURCE, compile_program
+from harness import BIN, LIB, SHIM, SOURCE, compile_program, preloading
 
 ALLOCATION = {"SLURM_JOB_ID": 7, "SLURM_JOB_NUM_NODES": 2, "SLURM_JOB_NODELIST": "127.0.0.[1-2]"}
 
@@ -190,7 +190,7 @@ def test_a_trace_folder_that_will_not_do(box, setup, results):
     ("0x58465342", "note", "local to this host"), ("0x65735546", "note", "may or may not"),
 ])
 def test_a_file_system_is_named_as_stat_names_it(box, magic, status, words):
-    poser = compile_program("tests/programs/pose_as_file_system.c", "-shared", "-fPIC")
+    poser = compile_program("tests/programs/pose_as_file_system.c", *SHIM)
     env = {"LD_PRELOAD": poser, "POSED_TYPE": magic, "MV2_TRACE_MAX_SIZE": "256K"}
     name = box.run("stat", "-f", "-c", "%T", ".", env=env).stdout.strip().removesuffix("blk")
     doctor(box, env=env).expect("trace-folder", ("ok", "free"), (status, f"on {name},", words))
@@ -198,7 +198,7 @@ def test_a_file_system_is_named_as_stat_names_it(box, magic, status, words):
 
 def test_a_program_of_another_mpi_can_be_run_on_this_one(box):
     doctor(box, "NPmpich2").expect("program", ("warning", "/libmpich.so.12, and not", "mvdiag run"))
-    for env in {"LD_LIBRARY_PATH": LIB}, {"LD_PRELOAD": LIB / "libmpi.so.12"}:
+    for env in {"LD_LIBRARY_PATH": LIB}, preloading(LIB / "libmpi.so.12"):
         doctor(box, "NPmpich2", env=env).expect("program", ("ok", "this package's library"))
 
 

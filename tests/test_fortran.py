@@ -5,7 +5,7 @@ import re
 import pytest
 
 from diagnosis import await_finding, place, places
-from harness import LIB, SOURCE, compile_program, line_of
+from harness import LIB, READY_BUILT, SOURCE, compile_program, line_of
 
 INCLUDE = "tests/programs/fortran_include.f"
 MODULE = "tests/programs/fortran_module.f90"
@@ -67,7 +67,7 @@ def test_a_program_built_for_mpich_runs_unchanged(box, source, cases):
     assert str(LIB / "libmpichfort.so.12") in box.run("ldd", "a.out", env=ours).stdout
     for case in cases:
         assert box.run("mpiexec", "-n", 2, "./a.out", *filter(None, [case]),
-                       env=ours).stdout == "checked\n"
+                       env={**ours, **READY_BUILT}).stdout == "checked\n"
 
 
 def test_the_constants_are_mpichs(box):

@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from harness import PREFIX, compile_program
+from harness import PREFIX, SHIM, compile_program
 
 TRACED = {"MV2_TRACE": 1, "MV2_WATCH": 0}
 
 
 def shim():
-    return compile_program("tests/programs/refuse_memory.c", "-shared", "-fPIC", "-fno-builtin")
+    return compile_program("tests/programs/refuse_memory.c", *SHIM)
 
 
 def fail_each(box, module, *command, env=None, statuses=(0,)):

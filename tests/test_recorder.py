@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIB, PREFIX, compile_program, wait_until
+from harness import LIB, PREFIX, compile_program, preloading, wait_until
 from logs import Job
 
 PROGRAM = "tests/programs/recorded.c"
@@ -99,7 +99,7 @@ def test_the_recorder_inherits_nothing_from_the_rank(box):
     with open(box.folder / "inherited", "w") as file:
         rank = box.start(compile_program(PROGRAM), "ends_when_told", preexec_fn=burden,
                          pass_fds=[file.fileno()],
-                         env={**TRACED, "LD_PRELOAD": LIB / "libmpi.so.12"})
+                         env={**TRACED, **preloading(LIB / "libmpi.so.12")})
     rank.stdout.readline()
     (recorder,) = recorders(box)
     assert os.getsid(recorder) == recorder
@@ -270,7 +270,7 @@ def test_a_hung_job_tells_of_a_dead_recorder(box):
 def test_a_missing_recorder_draws_one_warning(box):
     shutil.copytree(LIB, box.folder / "lib", symlinks=True)
     result = box.mpiexec(4, PROGRAM, "nothing",
-                         env={**TRACED, "LD_PRELOAD": box.folder / "lib/libmpi.so.12"})
+                         env={**TRACED, **preloading(box.folder / "lib/libmpi.so.12")})
     assert_one_warning(result.stderr.splitlines(), "./mvtrace",
                        "mvdiag-recorder: No such file or directory")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from diagnosis import HANGS, await_blocked, await_finding, edit, job_folder, query, release
-from harness import BIN, LIB, MARK, PREFIX, SOURCE, compile_program, line_of, wait_until
+from harness import (BIN, LIB, MARK, PREFIX, READY_BUILT, SOURCE, compile_program, line_of,
+                     wait_until)
 from several_hosts import RING
 
 HUNG = 86
@@ -130,7 +131,8 @@ def test_a_program_built_for_mpich_is_diagnosed_and_ended_under_hydra(box):
     box.run("mpicc.mpich", "-g", SOURCE / DEADLOCK, "-o", "app",
             f"-Wl,--disable-new-dtags,-rpath,{theirs.parent}")
     assert str(theirs) in box.run("ldd", "app", env={"LD_LIBRARY_PATH": LIB}).stdout
-    result = box.run("mvdiag", "run", "--abort", "mpiexec.hydra", "-n", 6, "./app", status=HUNG)
+    result = box.run("mvdiag", "run", "--abort", "mpiexec.hydra", "-n", 6, "./app", status=HUNG,
+                     env=READY_BUILT)
     assert result.stderr.count("error: deadlock: Ranks 2 and 5 each wait in MPI_Recv") == 1
     assert f"deadlock.c:{line_of(DEADLOCK, 'MPI_Recv(')}: MPI_Recv in swap_halo" in result.stderr
     wait_until(lambda: box.processes() == [])

@@ -19,8 +19,9 @@ static bool begins_with(const char *words, const char *start)
 /* Nothing of a scheduler's or a launcher's is passed on, which keeps the job on this host. */
 static bool is_passed_on(const char *entry, const text_list *fixed)
 {
-    static const char *const starts[] = {"MV2_", "HOME=", "LD_LIBRARY_PATH=", "MVDIAG_", "RDMAV_",
-                                         "IBV_", "HWLOC_"};
+    static const char *const starts[] = {"MV2_",   "HOME=", "LD_LIBRARY_PATH=", "MVDIAG_",
+                                         "RDMAV_", "IBV_",  "HWLOC_",           "ASAN_",
+                                         "UBSAN_", "TSAN_"};
     vector_for_each (own, *fixed)
         if (strncmp(entry, *own, strcspn(*own, "=") + 1) == 0)
             return false;
