@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+from collections import Counter
 
 import pytest
 
@@ -272,6 +273,21 @@ def test_history_stays_within_the_limit_and_loses_the_oldest(box):
     sends = [event for event in events if event["kind"] == "send"]
     assert sends[-1]["sequence"] == sent
     assert len({event["number"] - 2 * event["sequence"] for event in sends}) == 1
+
+
+def test_ranks_that_keep_flooding_share_their_hosts_allowance(box):
+    launcher = box.start_traced(16, PROGRAM, "floods_until_told")
+    job = Job.only(box, 16)
+    wait_until(lambda: len(job.history(0)) >= 5, 60)
+    (box.folder / "stop").touch()
+    assert launcher.wait(60) == 0
+    wait_until(lambda: not box.processes())
+
+    numbers = sorted(row["number"] for path in [*job.history(0), job.log(0)] for row in
+                     query(path, "SELECT number FROM event WHERE ring = 'traffic'"))
+    runs = list(Counter(number - index for index, number in enumerate(numbers)).values())
+    assert max(runs) > 1024 and min(runs[-3:-1]) <= 8192 // 16
+    assert numbers[-1] + 1 == 2 * job.row(0, "SELECT * FROM ledger")["sent"] + 1024
 
 
 def test_logs_are_whole_after_everything_is_killed(box):

@@ -19,6 +19,9 @@ enum {
     /* A round over a host takes time by the row, so in a throng each ring keeps only its share. */
     EVENTS_PER_HOST = 1 << 18,
     LEAST_SHARE = 64,
+    /* In the long run a host is allowed fewer, since the rows take a processor from its ranks. */
+    ALLOWANCE_PER_HOST = 8192,
+    LEAST_ALLOWANCE = 256,
 };
 
 /* The oldest event that is whole: the rank may be writing over the one before it. */
@@ -28,21 +31,24 @@ static uint64_t oldest_whole(uint64_t total, size_t size)
 }
 
 static void collect(struct ring *ring, const _Atomic uint64_t *counter,
-                    const struct board_event *events, size_t size, size_t share)
+                    const struct board_event *events, size_t size, size_t share, size_t allowance)
 {
+    ring->debt -= (size_t)min64((int64_t)ring->debt, (int64_t)allowance);
+    size_t most = (size_t)min64((int64_t)share, (int64_t)(size - ring->debt));
     uint64_t total = atomic_load_explicit(counter, memory_order_acquire);
     uint64_t first = ring->total;
     bool lapped = first < oldest_whole(total, size);
     if (lapped)
         first = oldest_whole(total, ring->was_lapped ? SAMPLE : size);
     ring->was_lapped = lapped;
-    if (first + share < total)
-        first = total - share;
+    if (first + most < total)
+        first = total - most;
     if (total <= first)
         return;
     ring->total = total;
 
     size_t count = total - first, stale = 0;
+    ring->debt += count;
     struct numbered_event *all = reallocarray(ring->pending, ring->count + count, sizeof *all);
     if (!all)
         return;
@@ -63,14 +69,13 @@ static void collect(struct ring *ring, const _Atomic uint64_t *counter,
 
 void history_collect(struct history *history, const struct board *live)
 {
-    size_t share =
-        live->subjects & TRACE_FULL
-            ? BOARD_TRAFFIC_EVENTS
-            : (size_t)max64(EVENTS_PER_HOST / max64(live->job.local_size, 1), LEAST_SHARE);
+    int64_t sharers = live->subjects & TRACE_FULL ? 1 : max64(live->job.local_size, 1);
+    size_t share = (size_t)max64(EVENTS_PER_HOST / sharers, LEAST_SHARE);
+    size_t allowance = (size_t)max64(ALLOWANCE_PER_HOST / sharers, LEAST_ALLOWANCE);
     collect(&history->rings[RING_TRAFFIC], &live->traffic_count, live->traffic_events,
-            BOARD_TRAFFIC_EVENTS, share);
+            BOARD_TRAFFIC_EVENTS, share, allowance);
     collect(&history->rings[RING_STATE], &live->state_count, live->state_events, BOARD_STATE_EVENTS,
-            share);
+            share, allowance);
 }
 
 size_t ring_surplus(const struct ring *ring)

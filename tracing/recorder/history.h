@@ -18,6 +18,7 @@ struct numbered_event {
 struct ring {
     uint64_t total;  /* events that the rank had made at the latest collection */
     bool was_lapped; /* then, it had overwritten some that were not collected */
+    size_t debt;     /* events collected beyond the allowance of the looks so far */
     struct numbered_event *pending;
     size_t count;
 };
