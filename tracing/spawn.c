@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libmpi/base/own_session.h"
 #include "tracing/recorder_path.h"
 
 /* The installed tree may have been moved, and the library may have been loaded through a link. */
@@ -51,25 +52,15 @@ static int redirect(posix_spawn_file_actions_t *actions, int listener)
 /* Returns 0 or an errno value. */
 static int run(char *const arguments[], int listener, pid_t *child)
 {
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
 
     char **environment = environment_without_preloads();
     int error = environment ? redirect(&actions, listener) : ENOMEM;
     if (!error)
-        error = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
+        error = spawn_in_own_session(child, &actions, arguments, environment);
     free(environment);
     posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
     return error;
 }
 

@@ -15,6 +15,7 @@
 #define WORD(row, field, list)                                                                     \
     COLUMN(COLUMN_WORD, row, field), .words = (list), .word_count = LENGTH_OF(list)
 
+/* The words are not shared with the recorder, since those of every earlier format must stay. */
 static const char *const thread_levels[] = {
     [LEVEL_MULTIPLE] = "multiple",
     [LEVEL_SINGLE] = "single",

@@ -4,24 +4,15 @@
 
 #include "mvdiag/analysis/link_survey.h"
 #include "mvdiag/model/network_words.h"
+#include "mvdiag/view/sheet.h"
 
 enum { PORTS_SHOWN = 6, KINDS_SHOWN = 4, NAMED_IN_A_KIND = 2 };
 
-struct page {
-    const struct job *job;
-    text_list lines;
-    int width;
-};
-
-static void add_line(struct page *page, const char *lead, const char *words)
-{
-    text_wrap(&page->lines, lead, words, page->width);
-}
-
-static void add_rest(struct page *page, size_t count, size_t shown, const char *noun)
+static void add_rest(struct sheet *sheet, size_t count, size_t shown, const char *noun)
 {
     if (count > shown)
-        add_line(page, "  ", text("--json lists %s.", text_count((int64_t)(count - shown), noun)));
+        sheet_add(sheet, "  ",
+                  text("--json lists %s.", text_count((int64_t)(count - shown), noun)));
 }
 
 static const char *describe_port(const struct port *port)
@@ -32,27 +23,27 @@ static const char *describe_port(const struct port *port)
         port->lockable == NONE ? "" : text(", %s KiB lockable", text_number(port->lockable >> 10)));
 }
 
-static void add_ports(struct page *page)
+static void add_ports(struct sheet *sheet)
 {
     tally ports[2] = {0}; /* those that are down, and the rest */
-    vector_for_each (log, page->job->logs)
+    vector_for_each (log, sheet->job->logs)
         vector_for_each (port, (*log)->ports)
             tally_add(&ports[port->is_up != 0], describe_port(port), (*log)->rank);
     if (ports[0].count + ports[1].count == 0) {
-        add_line(page, "", "No rank has opened a network port.");
+        sheet_add(sheet, "", "No rank has opened a network port.");
         return;
     }
-    add_line(page, "", "Ports");
+    sheet_add(sheet, "", "Ports");
     size_t count = 0;
     for (size_t index = 0; index < LENGTH_OF(ports); index++) {
         rank_groups groups = tally_groups(&ports[index]);
         vector_for_each (group, groups)
             if (count++ < PORTS_SHOWN)
-                add_line(page, "  ",
-                         text("%s; %s on %s", group->label, ranks_named(&group->ranks),
-                              words_hosts(page->job, &group->ranks)));
+                sheet_add(sheet, "  ",
+                          text("%s; %s on %s", group->label, ranks_named(&group->ranks),
+                               words_hosts(sheet->job, &group->ranks)));
     }
-    add_rest(page, count, PORTS_SHOWN, "more port");
+    add_rest(sheet, count, PORTS_SHOWN, "more port");
 }
 
 /* Links that differ only in their ends. */
@@ -137,7 +128,7 @@ static const char *describe_parameters(const struct link *link)
                              link->timeout, link->retry_count, link->rnr_retry));
 }
 
-static void add_kind(struct page *page, struct kind *kind)
+static void add_kind(struct sheet *sheet, struct kind *kind)
 {
     const struct link *link = kind->example.link;
     ranks_tidy(&kind->from);
@@ -145,38 +136,38 @@ static void add_kind(struct page *page, struct kind *kind)
     const char *story = "";
     vector_for_each (event, kind->example.transitions)
         story = text("%s%s%s", story, *story ? " > " : "", event->detail);
-    add_line(page, "  ",
-             text("%s %s %s, from %s to %s%s", text_number(kind->count),
-                  transport_names[link->transport],
-                  link_is_silent(link) ? text("%s but silent", link_state_names[link->state])
-                                       : link_state_names[link->state],
-                  ranks_named(&kind->from), ranks_named(&kind->to),
-                  *story ? text(" (%s)", story) : ""));
+    sheet_add(sheet, "  ",
+              text("%s %s %s, from %s to %s%s", text_number(kind->count),
+                   transport_names[link->transport],
+                   link_is_silent(link) ? text("%s but silent", link_state_names[link->state])
+                                        : link_state_names[link->state],
+                   ranks_named(&kind->from), ranks_named(&kind->to),
+                   *story ? text(" (%s)", story) : ""));
     if (*describe_parameters(link))
-        add_line(page, "    ", describe_parameters(link));
+        sheet_add(sheet, "    ", describe_parameters(link));
     vector_for_each (name, kind->named)
         if (kind->example.trouble || kind->count <= NAMED_IN_A_KIND)
-            add_line(page, "    ", *name);
+            sheet_add(sheet, "    ", *name);
 }
 
-static void add_links(struct page *page)
+static void add_links(struct sheet *sheet)
 {
-    kind_list kinds = fold_links(page->job);
+    kind_list kinds = fold_links(sheet->job);
     if (kinds.count == 0)
         return;
-    *vector_add(page->lines) = "";
-    add_line(page, "", "Links, as each end sees them");
+    *vector_add(sheet->lines) = "";
+    sheet_add(sheet, "", "Links, as each end sees them");
     size_t shown = 0;
     vector_for_each (kind, kinds)
         if (shown++ < KINDS_SHOWN)
-            add_kind(page, kind);
-    add_rest(page, kinds.count, KINDS_SHOWN, "more kind");
+            add_kind(sheet, kind);
+    add_rest(sheet, kinds.count, KINDS_SHOWN, "more kind");
 }
 
 text_list link_report(const struct job *job, int width)
 {
-    struct page page = {.job = job, .width = width};
-    add_ports(&page);
-    add_links(&page);
-    return page.lines;
+    struct sheet sheet = {.job = job, .width = width};
+    add_ports(&sheet);
+    add_links(&sheet);
+    return sheet.lines;
 }

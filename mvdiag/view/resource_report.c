@@ -8,25 +8,15 @@
 #include "mvdiag/model/words.h"
 #include "mvdiag/view/grid.h"
 #include "mvdiag/view/pool_chart.h"
+#include "mvdiag/view/sheet.h"
 
 enum { HANDLE_SITES_SHOWN = 10 };
 
-struct page {
-    const struct job *job;
-    text_list lines;
-    int width;
-};
-
-static void add_line(struct page *page, const char *lead, const char *words)
+static void add_heading(struct sheet *sheet, const char *words)
 {
-    text_wrap(&page->lines, lead, words, page->width);
-}
-
-static void add_heading(struct page *page, const char *words)
-{
-    if (page->lines.count)
-        *vector_add(page->lines) = "";
-    add_line(page, "", words);
+    if (sheet->lines.count)
+        *vector_add(sheet->lines) = "";
+    sheet_add(sheet, "", words);
 }
 
 /* The highest of the ranks' values, and those who have it. Ranks are offered in rising order. */
@@ -52,21 +42,21 @@ struct pool_summary {
     int64_t most_starvations;
 };
 
-static const struct pool *pool_of(const struct page *page, int64_t rank, const char *name)
+static const struct pool *pool_of(const struct sheet *sheet, int64_t rank, const char *name)
 {
-    return rank_pool(page->job->ranks[rank], name);
+    return rank_pool(sheet->job->ranks[rank], name);
 }
 
-static struct pool_summary summarise(const struct page *page, const rank_list *ranks,
+static struct pool_summary summarise(const struct sheet *sheet, const rank_list *ranks,
                                      const char *name)
 {
-    struct pool_summary summary = {.name = name, .example = pool_of(page, ranks->items[0], name)};
+    struct pool_summary summary = {.name = name, .example = pool_of(sheet, ranks->items[0], name)};
     vector_for_each (rank, *ranks) {
-        const struct pool *pool = pool_of(page, *rank, name);
+        const struct pool *pool = pool_of(sheet, *rank, name);
         offer(&summary.in_use, larger(pool->in_use, 0), *rank);
         offer(&summary.peak, larger(pool->peak, 0), *rank);
         if (pool->starvations > 0) {
-            int64_t lasting = pool_starved_for(page->job->ranks[*rank], pool);
+            int64_t lasting = pool_starved_for(sheet->job->ranks[*rank], pool);
             offer(&summary.starved_time, larger(pool->starved_time + lasting, 0), *rank);
             summary.most_starvations = larger(summary.most_starvations, pool->starvations);
             *vector_add(summary.starved_ever) = *rank;
@@ -90,21 +80,21 @@ static int compare_summaries(const void *first, const void *second)
     return order ? order : compare_numbers(a->example->size_limit, b->example->size_limit);
 }
 
-static summary_list summarise_pools(const struct page *page)
+static summary_list summarise_pools(const struct sheet *sheet)
 {
     tally kinds = {0};
-    vector_for_each (log, page->job->logs)
+    vector_for_each (log, sheet->job->logs)
         vector_for_each (pool, (*log)->pools)
             tally_add(&kinds, text("%" PRId64 " %s", pool->size_limit, pool->name), (*log)->rank);
     summary_list summaries = {0};
     rank_groups groups = tally_groups(&kinds);
     vector_for_each (group, groups)
-        *vector_add(summaries) = summarise(page, &group->ranks, strchr(group->label, ' ') + 1);
+        *vector_add(summaries) = summarise(sheet, &group->ranks, strchr(group->label, ' ') + 1);
     vector_sort(summaries, compare_summaries);
     return summaries;
 }
 
-static void add_pool_table(struct page *page, summary_list summaries)
+static void add_pool_table(struct sheet *sheet, summary_list summaries)
 {
     static const char *const titles[] = {"POOL", "IN USE", "PEAK", "LIMIT", "PEAK ON RANKS"};
     static const bool is_numeric[] = {false, true, true, true, false};
@@ -120,61 +110,61 @@ static void add_pool_table(struct page *page, summary_list summaries)
             pool->size_limit == NONE ? "none" : pool_amount(pool, pool->size_limit);
         *vector_add(grid.cells) = ranks_as_ranges(&summary->peak.holders);
     }
-    add_heading(page, "Pools: the most on any one rank");
-    grid_lay_out(&grid, "  ", &page->lines);
+    add_heading(sheet, "Pools: the most on any one rank");
+    grid_lay_out(&grid, "  ", &sheet->lines);
 }
 
-static void add_starvation(struct page *page, const struct pool_summary *summary)
+static void add_starvation(struct sheet *sheet, const struct pool_summary *summary)
 {
-    const struct rank *worst = page->job->ranks[summary->starved_time.holders.items[0]];
+    const struct rank *worst = sheet->job->ranks[summary->starved_time.holders.items[0]];
     const struct pool *pool = rank_pool(worst, summary->name);
     const char *times = text_count(summary->most_starvations, "time");
     if (summary->starved_ever.count > 1)
         times = text("up to %s; rank %" PRId64 " longest", times, worst->rank);
-    add_line(
-        page, "  ",
+    sheet_add(
+        sheet, "  ",
         text("%s starved %s, for %s in all, last in %s%s.",
              ranks_doing(&summary->starved_ever, "has been", "have been"), times,
              text_duration(summary->starved_time.value), words_site(worst, pool->starved_site),
              pool->starved_peer == NONE ? "" : text(" with %s", words_peer(pool->starved_peer))));
     if (summary->starved_now.count)
-        add_line(page, "  ",
-                 text("%s still starved.", ranks_doing(&summary->starved_now, "is", "are")));
+        sheet_add(sheet, "  ",
+                  text("%s still starved.", ranks_doing(&summary->starved_now, "is", "are")));
     if (pool->setting && pool->size_limit != NONE)
-        add_line(page, "  ",
-                 text("%s sets the limit%s.", pool->setting,
-                      pool->peer_limit == NONE ? ""
-                                               : text(", of which one peer may hold %s",
-                                                      pool_amount(pool, pool->peer_limit))));
+        sheet_add(sheet, "  ",
+                  text("%s sets the limit%s.", pool->setting,
+                       pool->peer_limit == NONE ? ""
+                                                : text(", of which one peer may hold %s",
+                                                       pool_amount(pool, pool->peer_limit))));
 }
 
 /* Only one rank's history is read for a pool, however large the job. */
-static void add_pool_story(struct page *page, const struct pool_summary *summary)
+static void add_pool_story(struct sheet *sheet, const struct pool_summary *summary)
 {
     const struct record *worst = summary->starved_ever.count ? &summary->starved_time
                                  : summary->growing.count    ? &summary->growth
                                                              : &summary->peak;
-    const struct rank *rank = page->job->ranks[worst->holders.items[0]];
-    text_list chart = pool_chart(page->job, rank, rank_pool(rank, summary->name), page->width);
+    const struct rank *rank = sheet->job->ranks[worst->holders.items[0]];
+    text_list chart = pool_chart(sheet->job, rank, rank_pool(rank, summary->name), sheet->width);
     if (worst == &summary->peak && !chart.count)
         return;
-    add_heading(page, summary->name);
+    add_heading(sheet, summary->name);
     if (summary->starved_ever.count)
-        add_starvation(page, summary);
+        add_starvation(sheet, summary);
     if (summary->growing.count) {
         int64_t most = summary->growth.holders.items[0];
-        const struct pool *pool = pool_of(page, most, summary->name);
-        add_line(page, "  ",
-                 text("It keeps growing on %s; on rank %" PRId64 " by %s in %s.",
-                      ranks_named(&summary->growing), most, pool_amount(pool, pool->growth),
-                      text_duration(pool->growth_time)));
+        const struct pool *pool = pool_of(sheet, most, summary->name);
+        sheet_add(sheet, "  ",
+                  text("It keeps growing on %s; on rank %" PRId64 " by %s in %s.",
+                       ranks_named(&summary->growing), most, pool_amount(pool, pool->growth),
+                       text_duration(pool->growth_time)));
     }
     if (chart.count)
-        add_line(page, "  ",
-                 text("Allocated on rank %" PRId64 " over time%s:", rank->rank,
-                      summary->starved_ever.count ? ", with ! where starved" : ""));
+        sheet_add(sheet, "  ",
+                  text("Allocated on rank %" PRId64 " over time%s:", rank->rank,
+                       summary->starved_ever.count ? ", with ! where starved" : ""));
     vector_for_each (line, chart)
-        *vector_add(page->lines) = *line;
+        *vector_add(sheet->lines) = *line;
 }
 
 struct holding {
@@ -226,11 +216,11 @@ static const char *describe_handles(const struct handle_summary *summary)
                                   : words;
 }
 
-static void add_handles(struct page *page)
+static void add_handles(struct sheet *sheet)
 {
     VECTOR(struct holding) holdings = {0};
     tally origins = {0};
-    vector_for_each (log, page->job->logs) {
+    vector_for_each (log, sheet->job->logs) {
         vector_for_each (handle, (*log)->handles) {
             tally_add(
                 &origins,
@@ -240,7 +230,7 @@ static void add_handles(struct page *page)
         }
     }
     if (!holdings.items) {
-        add_heading(page, "No handle is recorded as not freed.");
+        add_heading(sheet, "No handle is recorded as not freed.");
         return;
     }
     VECTOR(struct handle_summary) summaries = {0};
@@ -248,20 +238,20 @@ static void add_handles(struct page *page)
     vector_for_each (group, groups)
         *vector_add(summaries) = summarise_handles(holdings.items, group);
     vector_sort(summaries, compare_handles);
-    add_heading(page, "Handles not freed, by where they were made");
+    add_heading(sheet, "Handles not freed, by where they were made");
     for (size_t index = 0; index < summaries.count && index < HANDLE_SITES_SHOWN; index++)
-        add_line(page, "  ", describe_handles(&summaries.items[index]));
+        sheet_add(sheet, "  ", describe_handles(&summaries.items[index]));
     if (summaries.count > HANDLE_SITES_SHOWN)
-        add_line(page, "  ",
-                 text("mvdiag resources --json lists %s.",
-                      text_count((int64_t)summaries.count - HANDLE_SITES_SHOWN, "more site")));
+        sheet_add(sheet, "  ",
+                  text("mvdiag resources --json lists %s.",
+                       text_count((int64_t)summaries.count - HANDLE_SITES_SHOWN, "more site")));
 }
 
-static void add_memory(struct page *page)
+static void add_memory(struct sheet *sheet)
 {
     const struct rank *most = NULL, *least = NULL, *tightest = NULL;
     int64_t total = 0;
-    vector_for_each (log, page->job->logs) {
+    vector_for_each (log, sheet->job->logs) {
         const struct rank *rank = *log;
         if (rank->headroom.count &&
             (!tightest || rank->headroom.items->bytes < tightest->headroom.items->bytes))
@@ -276,29 +266,29 @@ static void add_memory(struct page *page)
     }
     if (!most)
         return;
-    add_heading(page, "Resident memory, with shared pages counted for each rank");
+    add_heading(sheet, "Resident memory, with shared pages counted for each rank");
     const char *words = text("%s on %s", words_memory(most->resident_bytes),
-                             words_rank_on_host(page->job, most->rank));
+                             words_rank_on_host(sheet->job, most->rank));
     if (least != most)
         words = text("most: %s; least: %s on rank %" PRId64, words,
                      words_memory(least->resident_bytes), least->rank);
     if (total > most->resident_bytes)
         words = text("%s in all; %s", words_memory(total), words);
-    add_line(page, "  ", words);
+    sheet_add(sheet, "  ", words);
     if (tightest)
-        add_line(page, "  ",
-                 text("The %s of rank %" PRId64 " has %s left.", tightest->headroom.items->bound,
-                      tightest->rank, words_memory(tightest->headroom.items->bytes)));
+        sheet_add(sheet, "  ",
+                  text("The %s of rank %" PRId64 " has %s left.", tightest->headroom.items->bound,
+                       tightest->rank, words_memory(tightest->headroom.items->bytes)));
 }
 
 text_list resource_report(const struct job *job, int width)
 {
-    struct page page = {.job = job, .width = width};
-    summary_list summaries = summarise_pools(&page);
-    add_pool_table(&page, summaries);
+    struct sheet sheet = {.job = job, .width = width};
+    summary_list summaries = summarise_pools(&sheet);
+    add_pool_table(&sheet, summaries);
     vector_for_each (summary, summaries)
-        add_pool_story(&page, summary);
-    add_handles(&page);
-    add_memory(&page);
-    return page.lines;
+        add_pool_story(&sheet, summary);
+    add_handles(&sheet);
+    add_memory(&sheet);
+    return sheet.lines;
 }

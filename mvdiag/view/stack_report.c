@@ -1,70 +1,60 @@
 #include "mvdiag/view/stack_report.h"
 
 #include "mvdiag/model/stack_tree.h"
+#include "mvdiag/view/sheet.h"
 
 /* Of the branches at one fork: the smallest so many, and then the largest. */
 enum { BRANCHES_SHOWN = 8 };
 
-struct page {
-    const struct job *job;
-    text_list lines;
-    int width;
-};
-
-static void add_line(struct page *page, const char *lead, const char *words)
-{
-    text_wrap(&page->lines, lead, words, page->width);
-}
-
-static const char *owners_of(const struct page *page, const struct stack_node *node)
+static const char *owners_of(const struct sheet *sheet, const struct stack_node *node)
 {
     const char *words = ranks_named(&node->ranks);
     if (node->ranks.count > 2)
         words = text("%s (%s of %s)", words, text_number((int64_t)node->ranks.count),
-                     text_number((int64_t)page->job->logs.count));
+                     text_number((int64_t)sheet->job->logs.count));
     if (node->threads > (int64_t)node->ranks.count)
         words = text("%s, %s", words, text_count(node->threads, "thread"));
     return words;
 }
 
-static void add_omitted(struct page *page, stack_forest forest, const char *indent)
+static void add_omitted(struct sheet *sheet, stack_forest forest, const char *indent)
 {
     rank_list ranks = {0};
     for (size_t index = BRANCHES_SHOWN; index + 1 < forest.count; index++)
         vector_for_each (rank, forest.items[index].ranks)
             *vector_add(ranks) = *rank;
     ranks_tidy(&ranks);
-    add_line(page, text("%s+- ", indent),
-             text("%s, of %s: see mvdiag stacks --ranks",
-                  text_count((int64_t)forest.count - BRANCHES_SHOWN - 1, "more stack"),
-                  ranks_named(&ranks)));
+    sheet_add(sheet, text("%s+- ", indent),
+              text("%s, of %s: see mvdiag stacks --ranks",
+                   text_count((int64_t)forest.count - BRANCHES_SHOWN - 1, "more stack"),
+                   ranks_named(&ranks)));
 }
 
 /* Frames are indented only where stacks part, so that deep ones still fit. */
-static void add_branches(struct page *page, stack_forest forest, const char *indent)
+static void add_branches(struct sheet *sheet, stack_forest forest, const char *indent)
 {
     for (size_t index = 0; index < forest.count; index++) {
         bool is_last = index + 1 == forest.count;
         if (index == BRANCHES_SHOWN && !is_last)
-            add_omitted(page, forest, indent);
+            add_omitted(sheet, forest, indent);
         if (index >= BRANCHES_SHOWN && !is_last)
             continue;
         const struct stack_node *node = &forest.items[index];
-        add_line(page, text("%s%s", indent, is_last ? "`- " : "+- "), owners_of(page, node));
+        sheet_add(sheet, text("%s%s", indent, is_last ? "`- " : "+- "), owners_of(sheet, node));
         const char *inner = text("%s%s", indent, is_last ? "   " : "|  ");
         for (;; node = node->children.items) {
-            add_line(page, text("%s%s", inner, node->kind == NODE_END ? "=> " : ""), node->label);
+            sheet_add(sheet, text("%s%s", inner, node->kind == NODE_END ? "=> " : ""), node->label);
             if (node->children.count != 1)
                 break;
         }
-        add_branches(page, node->children, inner);
+        add_branches(sheet, node->children, inner);
     }
 }
 
 text_list stack_report(const struct job *job, int width)
 {
-    struct page page = {.job = job, .width = width};
-    add_line(&page, "", "Stacks, outermost frame first; where they part, the fewest ranks first");
-    add_branches(&page, stack_tree_of(job), "");
-    return page.lines;
+    struct sheet sheet = {.job = job, .width = width};
+    sheet_add(&sheet, "", "Stacks, outermost frame first; where they part, the fewest ranks first");
+    add_branches(&sheet, stack_tree_of(job), "");
+    return sheet.lines;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "libmpi/base/clock.h"
+#include "libmpi/base/own_session.h"
 #include "mvdiag/watch/remark.h"
 
 enum { PATIENCE_SECONDS = 30, POLL_MILLISECONDS = 20 };
@@ -26,15 +27,6 @@ static struct helper *helpers;
 /* Gives 0 or an errno. */
 static int spawn(pid_t *pid, const char *const *arguments, int input)
 {
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     int error = input < 0 ? posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
@@ -43,10 +35,8 @@ static int spawn(pid_t *pid, const char *const *arguments, int input)
     if (!error)
         error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     if (!error)
-        error = posix_spawnp(pid, arguments[0], &actions, &attributes, (char *const *)arguments,
-                             environ);
+        error = spawn_in_own_session(pid, &actions, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
     return error;
 }
 
