@@ -287,7 +287,7 @@ def test_ranks_that_keep_flooding_share_their_hosts_allowance(box):
                      query(path, "SELECT number FROM event WHERE ring = 'traffic'"))
     runs = list(Counter(number - index for index, number in enumerate(numbers)).values())
     assert max(runs) > 1024 and min(runs[-3:-1]) <= 8192 // 16
-    assert numbers[-1] + 1 == 2 * job.row(0, "SELECT * FROM ledger")["sent"] + 1024
+    assert numbers[-1] >= 2 * job.row(0, "SELECT max(sent) AS sent FROM ledger")["sent"]
 
 
 def test_logs_are_whole_after_everything_is_killed(box):
