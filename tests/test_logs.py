@@ -278,7 +278,7 @@ def test_history_stays_within_the_limit_and_loses_the_oldest(box):
 def test_ranks_that_keep_flooding_share_their_hosts_allowance(box):
     launcher = box.start_traced(16, PROGRAM, "floods_until_told")
     job = Job.only(box, 16)
-    wait_until(lambda: len(job.history(0)) >= 5, 60)
+    wait_until(lambda: len(job.history(0)) >= 3, 60)
     (box.folder / "stop").touch()
     assert launcher.wait(60) == 0
     wait_until(lambda: not box.processes())

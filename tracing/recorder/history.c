@@ -78,6 +78,13 @@ void history_collect(struct history *history, const struct board *live)
             share, allowance);
 }
 
+bool history_is_outrun(const struct history *history, const struct board *live)
+{
+    const struct ring *ring = &history->rings[RING_TRAFFIC];
+    uint64_t total = atomic_load_explicit(&live->traffic_count, memory_order_relaxed);
+    return ring->was_lapped && ring->total < oldest_whole(total, BOARD_TRAFFIC_EVENTS);
+}
+
 size_t ring_surplus(const struct ring *ring)
 {
     return ring->count > MOST_PENDING ? ring->count - FEWEST_PENDING : 0;

@@ -41,6 +41,9 @@ struct history {
 /* Makes the board's new events pending. */
 void history_collect(struct history *history, const struct board *live);
 
+/* Whether the rank had overwritten uncollected events at the latest collection, and has again. */
+bool history_is_outrun(const struct history *history, const struct board *live);
+
 /* How many of the oldest pending events are due to be sealed. */
 size_t ring_surplus(const struct ring *ring);
 void ring_drop(struct ring *ring, size_t count);

@@ -14,6 +14,7 @@
 #define FIRST_DETAIL_DELAY SECOND
 #define LAST_DETAIL_DELAY (64 * SECOND)
 #define CYCLE_PER_RANK (30 * MILLISECOND)
+#define CYCLE_IN_A_FLOOD (2 * SECOND)
 
 enum { RANKS_WITHOUT_TURNS = 256 };
 
@@ -232,20 +233,34 @@ static bool sleeps_on(struct rank *rank)
     return true;
 }
 
+/* Its history is only a sample anyway, it has not had to wait, and nothing of it is growing. */
+static bool floods_on(struct rank *rank)
+{
+    const struct board *live = rank->board.memory;
+    uint64_t before = rank->glimpsed_serial;
+    rank->glimpsed_serial = live->snapshot.serial;
+    return rank->glimpsed_serial == before && history_is_outrun(&rank->history, live) &&
+           !usage_hash_growth(&rank->usage);
+}
+
 /*
- * Logging each busy rank of a throng at every round would take a processor from the job. They take
- * turns instead, and one that stops is looked at at once.
+ * Logging each busy rank of a throng, or each one that floods, at every round would take a
+ * processor from the job. They take turns instead, and one that stops is looked at at once.
  */
 static bool awaits_its_turn(struct rank *rank)
 {
     const struct board *live = rank->board.memory;
     int64_t cycle = (rank->node->rank_count - RANKS_WITHOUT_TURNS) * CYCLE_PER_RANK;
+    if (floods_on(rank))
+        cycle = max64(cycle, CYCLE_IN_A_FLOOD);
     uint64_t before = rank->glimpsed_activity;
     rank->glimpsed_activity = live->activity;
     if (cycle <= 0 || rank->confirmed || rank->glimpsed_activity == before ||
         live->incident_count != rank->incident_count)
         return false;
-    int64_t shift = rank->board.rank % rank->node->rank_count * (cycle / rank->node->rank_count);
+    /* A few ranks are best logged together, since the whole job waits for any that is held up. */
+    int count = rank->node->rank_count;
+    int64_t shift = count > RANKS_WITHOUT_TURNS ? rank->board.rank % count * (cycle / count) : 0;
     return (clock_now() + shift) / cycle == (rank->written_at + shift) / cycle &&
            fate_is_open(&rank->process.fate);
 }

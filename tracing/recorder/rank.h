@@ -57,7 +57,7 @@ struct rank {
     /* The latest look. */
     uint64_t activity, ledger_digest;
     int64_t first_seen, ledger_first_seen, unchanged_since;
-    uint64_t glimpsed_activity;
+    uint64_t glimpsed_activity, glimpsed_serial;
     uint32_t incident_count;
     bool ledger_at_rest; /* it cannot change unless the activity does */
     bool confirmed, has_finalized;
