@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from core_programs import compile_against_core
 from harness import cases_of, compile_program
 
 MESSAGES = "tests/programs/messages.c"
@@ -62,6 +63,10 @@ def test_ranks_with_different_settings_work_together(box):
 def test_the_protocol_asked_for_is_the_one_used(box, protocol):
     box.mpiexec(2, MESSAGES, LADDER, env={"MV2_TRACE": "rndv", **SETTINGS[protocol]})
     assert protocols_used(box, 1) == {protocol}
+
+
+def test_the_faster_way_to_copy_is_found_and_kept(box):
+    box.run(compile_against_core("tests/programs/race_probe.c"))
 
 
 @pytest.mark.parametrize("protocol", ["auto", "RGET", "RPUT"])

@@ -100,7 +100,8 @@ static ALWAYS_INLINE int begin_message(struct schedule *schedule, struct action 
                        LANE_COLLECTIVE, stamp))
         return 0;
     TRY(message_stamped_receive(buffer.base, buffer.count, buffer.type, action->peer, tag, channel,
-                                site, check->is_on ? &check->reader : NULL, &action->request));
+                                site, check->is_on ? &check->reader : NULL, schedule->is_blocking,
+                                &action->request));
     if (unlikely(action->is_strict))
         transfer_of(action->request)->protocol = PROTOCOL_STRICT;
     return 0;

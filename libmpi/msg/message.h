@@ -105,13 +105,13 @@ struct stamp_reader {
                  const struct header *header);
 };
 
-/* The same two, for a schedule. `is_awaited`: the caller will wait, and send nothing else
- * meanwhile. `reader` may be NULL. */
+/* The same two, for a schedule. `is_awaited`: the caller will wait, and after a send will send
+ * nothing else meanwhile. `reader` may be NULL. */
 int message_stamped_send(const void *base, int64_t count, struct datatype *type, int destination,
                          int tag, struct channel *channel, site_id site, struct stamp stamp,
                          bool is_awaited, struct request **request);
 int message_stamped_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
                             struct channel *channel, site_id site, struct stamp_reader *reader,
-                            struct request **request);
+                            bool is_awaited, struct request **request);
 
 #endif

@@ -24,6 +24,7 @@ static ALWAYS_INLINE void post(struct transfer *receive, site_id site)
 
 static int start_receive(struct request *request)
 {
+    transfer_of(request)->is_attended = false;
     post(transfer_of(request), trace_site());
     return 0;
 }
@@ -96,11 +97,12 @@ int message_receive_init(void *base, int64_t count, struct datatype *type, int s
 
 int message_stamped_receive(void *base, int64_t count, struct datatype *type, int source, int tag,
                             struct channel *channel, site_id site, struct stamp_reader *reader,
-                            struct request **request)
+                            bool is_awaited, struct request **request)
 {
     TRY(transfer_new(&receive_class, base, count, type, source, tag, channel, request));
     transfer_of(*request)->lane = LANE_COLLECTIVE;
     transfer_of(*request)->reader = reader;
+    transfer_of(*request)->is_attended = is_awaited;
     post(transfer_of(*request), site);
     return 0;
 }
@@ -109,7 +111,8 @@ int message_collective_receive(void *base, int64_t count, struct datatype *type,
                                int tag, struct channel *channel, site_id site,
                                struct request **request)
 {
-    return message_stamped_receive(base, count, type, source, tag, channel, site, NULL, request);
+    return message_stamped_receive(base, count, type, source, tag, channel, site, NULL, false,
+                                   request);
 }
 
 static void free_request(struct object *object)

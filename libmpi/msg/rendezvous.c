@@ -1,7 +1,9 @@
 #include "libmpi/msg/rendezvous.h"
 
+#include "libmpi/base/clock.h"
 #include "libmpi/base/error.h"
 #include "libmpi/msg/outbox.h"
+#include "libmpi/msg/race.h"
 
 enum { PAGE = 4096 };
 
@@ -13,6 +15,7 @@ struct piece {
     int64_t offset;
 };
 
+struct awaited_requests rendezvous_awaited;
 static struct pool piece_pool = {.block_size = sizeof(struct piece)};
 
 static COLD void note_fallback(const struct transfer *transfer, enum incident_cause cause,
@@ -57,6 +60,14 @@ static bool expose(struct transfer *transfer, int64_t size)
         note_fallback(transfer, transfer->exposure.cause, refusal);
     transfer->is_exposed = !refusal;
     return transfer->is_exposed;
+}
+
+void transfer_conceal(struct transfer *transfer)
+{
+    if (transfer->is_racing)
+        race_leave(clock_now());
+    if (transfer->peer->transport->conceal)
+        transfer->peer->transport->conceal(&transfer->exposure);
 }
 
 void rendezvous_prepare_send(struct transfer *send)
@@ -138,6 +149,11 @@ static void move_range(struct transfer *transfer, const struct handshake *other,
     transfer->peer->transport->move(&piece->move);
 }
 
+static bool is_pending_transfer(const struct request *request)
+{
+    return request_is_pending(request) && request->class->describe == transfer_describe;
+}
+
 static bool is_offered(const struct transfer *transfer)
 {
     return transfer->is_send && transfer->is_exposed && transfer->peer->transport->offer_help;
@@ -148,8 +164,7 @@ const struct transport *rendezvous_offer_help(struct request *const *requests, i
     const struct peer *peer = NULL;
     for (int64_t i = 0; i < count; i++) {
         struct request *request = requests[i];
-        if (request_is_pending(request) && request->class->describe == transfer_describe &&
-            is_offered(transfer_of(request))) {
+        if (is_pending_transfer(request) && is_offered(transfer_of(request))) {
             transfer_of(request)->is_awaited = true;
             peer = transfer_of(request)->peer;
         }
@@ -179,6 +194,17 @@ static bool is_exchange(const struct transfer *receive)
     return oldest->is_send && oldest->peer == receive->peer;
 }
 
+/* Whether a thread will stay in the library until the receive is complete. */
+static bool is_attended(const struct transfer *receive)
+{
+    while (rendezvous_awaited.count > 0) {
+        struct request *request = rendezvous_awaited.requests[--rendezvous_awaited.count];
+        if (is_pending_transfer(request))
+            transfer_of(request)->is_attended = true;
+    }
+    return receive->is_awaited || receive->is_attended;
+}
+
 static enum protocol choose_protocol(struct transfer *receive, const struct handshake *sender,
                                      int64_t size)
 {
@@ -191,7 +217,13 @@ static enum protocol choose_protocol(struct transfer *receive, const struct hand
         if (size < INT64_C(4) * PAGE || !can_help(receive->peer, sender))
             return PROTOCOL_RGET;
         /* Two copies by two cores beat one by the kernel, which must pin each page. */
-        return is_exchange(receive) ? PROTOCOL_R3 : PROTOCOL_RGET_RPUT;
+        if (is_exchange(receive))
+            return PROTOCOL_R3;
+        /* Vbufs would keep the sender waiting while this rank computes. */
+        receive->is_racing = is_attended(receive);
+        return receive->is_racing && race_join(size, clock_now()) == COPY_THROUGH_VBUFS
+                   ? PROTOCOL_R3
+                   : PROTOCOL_RGET_RPUT;
     default:
         return PROTOCOL_RGET;
     }

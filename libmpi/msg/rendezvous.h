@@ -5,6 +5,12 @@
 #include "libmpi/msg/transfer.h"
 #include "libmpi/msg/wire.h"
 
+/* Set while a thread waits for all of them. Only a rendezvous needs to know which they are. */
+extern INTERNAL struct awaited_requests {
+    struct request *const *requests;
+    int64_t count;
+} rendezvous_awaited;
+
 /* Lets the peer reach a send's buffer directly, if that is possible and worth it. */
 void rendezvous_prepare_send(struct transfer *send);
 

@@ -91,9 +91,13 @@ void request_wait(struct request *const *requests, int64_t count, enum wait_mode
     if (mode == WAIT_FOR_ANY && count > 1)
         progress_catch_up();
     const struct transport *helping = NULL;
-    if (unlikely(!list_is_empty(&open_transfers)) && (mode == WAIT_FOR_ALL || count == 1))
-        helping = rendezvous_offer_help(requests, count);
+    if (mode == WAIT_FOR_ALL || count == 1) {
+        rendezvous_awaited = (struct awaited_requests){requests, count};
+        if (unlikely(!list_is_empty(&open_transfers)))
+            helping = rendezvous_offer_help(requests, count);
+    }
     progress_wait(&these.wait);
+    rendezvous_awaited.count = 0;
     if (unlikely(helping))
         helping->offer_help(-1);
 }

@@ -23,11 +23,13 @@ struct transfer {
     uint8_t lane; /* enum lane */
     uint8_t mode; /* enum send_mode */
     bool is_send;
-    bool is_awaited; /* a thread will stay in the library until it is complete */
+    bool is_awaited;  /* a thread will stay in the library until it is complete */
+    bool is_attended; /* the same, of a receive that is not the call's own */
 
     uint8_t stage;    /* enum operation_stage */
     uint8_t protocol; /* enum protocol */
     bool is_exposed;
+    bool is_racing;    /* only if exposed; see race.h */
     bool is_inspected; /* a receive whose data is looked at once it is whole */
     int backlogged;    /* how many of its packets are in the peer's backlog */
     struct peer *peer; /* for a receive, from the match on */
@@ -82,7 +84,7 @@ static ALWAYS_INLINE int transfer_new(const struct request_class *class, const v
     transfer->tag = tag;
     transfer->lane = LANE_POINT_TO_POINT;
     transfer->mode = SEND_STANDARD;
-    transfer->is_send = transfer->is_awaited = false;
+    transfer->is_send = transfer->is_awaited = transfer->is_attended = false;
     transfer->backlogged = 0;
     transfer->described_in = 0;
     object_hold(&channel->object);
@@ -103,20 +105,21 @@ static ALWAYS_INLINE void transfer_begin(struct transfer *transfer, site_id site
     transfer->stage = STAGE_UNMATCHED;
     transfer->protocol = PROTOCOL_NONE;
     transfer->peer = NULL;
-    transfer->is_exposed = transfer->is_inspected = false;
+    transfer->is_exposed = transfer->is_racing = transfer->is_inspected = false;
     transfer->loan = NULL;
     transfer->sequence = 0;
     list_init(&transfer->link);
 }
 
+void transfer_conceal(struct transfer *transfer);
 void transfer_inspect_data(struct transfer *receive);
 
 /* Completes it. Its owner may have let it go, so it must not be touched afterwards. */
 static ALWAYS_INLINE void transfer_finish(struct transfer *transfer)
 {
     list_remove(&transfer->link);
-    if (unlikely(transfer->is_exposed) && transfer->peer->transport->conceal)
-        transfer->peer->transport->conceal(&transfer->exposure);
+    if (unlikely(transfer->is_exposed))
+        transfer_conceal(transfer);
     if (unlikely(transfer->is_inspected))
         transfer_inspect_data(transfer);
     transfer->request.complete = true;

@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -22,14 +23,14 @@ from figures import estimate, print_table
 from libraries import Library
 
 PARTS = ("rows", "instructions", "lu")
-TURNS = 40
+TURNS = 60
 MESSAGES = 20000
 # The tester's memory is fixed, and at two ranks holds no larger matrix.
 LU_ORDER, LU_REPEATS = 900, 20
 
 
 class CuedJob:
-    """Runs one batch at a time. In between it is frozen, recorder and watcher included."""
+    """Runs one batch at a time. In between it is frozen, but for the recorder and the watcher."""
 
     def __init__(self, library: Library, command: list[str], folder: Path) -> None:
         mark = uuid.uuid4().hex
@@ -38,10 +39,15 @@ class CuedJob:
             env={**os.environ, **library.environment, "BENCH_CUED": mark, "BENCH_SECONDS": "0",
                  "BENCH_WARMING": "0.6", "MPIEXEC_TIMEOUT": "300"})
         self.read()
-        self.pids = []
+        self.pids: list[int] = []
+        self.helpers: list[Path] = []
         for path in Path("/proc").glob("[0-9]*/environ"):
             with suppress(OSError):
-                if mark.encode() in path.read_bytes():
+                if mark.encode() not in path.read_bytes():
+                    continue
+                if path.with_name("comm").read_text().startswith("mvdiag"):
+                    self.helpers.append(path.parent)
+                else:
                     self.pids.append(int(path.parent.name))
         self.tell_all(signal.SIGSTOP)
 
@@ -49,6 +55,9 @@ class CuedJob:
         for pid in self.pids:
             with suppress(ProcessLookupError):
                 os.kill(pid, number)
+
+    def seconds_of_helpers(self) -> float:
+        return sum(int((each / "schedstat").read_text().split()[0]) for each in self.helpers) / 1e9
 
     def read(self) -> float:
         assert self.process.stdout
@@ -70,7 +79,11 @@ class CuedJob:
 
 
 def traced_over_untraced(pair: list[Library], program: str, row: str, folder: Path) -> float:
-    """The cores' distance changes within seconds, so the two jobs take turns of some 15 ms."""
+    """The cores' distance changes within seconds, so the two jobs take turns of some 15 ms.
+
+    The recorder and the watcher then disturb both alike. So their share of a core is added, as if
+    the job stood still whenever they run.
+    """
     with ExitStack() as stack:
         jobs = {}
         for library in pair:
@@ -78,10 +91,12 @@ def traced_over_untraced(pair: list[Library], program: str, row: str, folder: Pa
             stack.callback(job.end)
             jobs[library.environment["MV2_TRACE"] != "0"] = job
         totals = {False: 0.0, True: 0.0}
+        began, helped = time.monotonic(), jobs[True].seconds_of_helpers()
         for _ in range(TURNS):
             for is_traced, job in jobs.items():
                 totals[is_traced] += job.turn()
-    return totals[True] / totals[False]
+        share = (jobs[True].seconds_of_helpers() - helped) / (time.monotonic() - began)
+    return totals[True] / totals[False] * (1 + share)
 
 
 def in_turn(pair: list[Library], run: int) -> list[Library]:
