@@ -37,7 +37,7 @@ SHIM = ("-shared", "-fPIC", "-fno-builtin", "-fno-sanitize=all")
 
 
 def preloading(library):
-    """The environment that preloads a libmpi, behind its sanitizer if it has one."""
+    """The environment that preloads a library, behind the sanitizer if there is one."""
     return {"LD_PRELOAD": ":".join([*READY_BUILT.values(), str(library)])}
 
 
@@ -163,9 +163,9 @@ class Sandbox:
                 process.kill()
         if SANITIZER:
             reports = list(self.reports.parent.glob(f"{self.reports.name}.*"))
-            # The report of a crash is written on a stack of its own, which draws this remark.
-            text = "".join(re.sub(r".*doesn't fully support makecontext.*\n", "",
-                                  report.read_text()) for report in reports)
+            # A crash is reported on a stack of its own, and a test asks for 2^62 bytes.
+            remarks = r".*WARNING: .*(fully support makecontext|allocate 0x4000000000000000).*\n"
+            text = "".join(re.sub(remarks, "", report.read_text()) for report in reports)
             for report in reports:
                 report.unlink()
             assert not text, text

@@ -191,7 +191,7 @@ def test_a_trace_folder_that_will_not_do(box, setup, results):
 ])
 def test_a_file_system_is_named_as_stat_names_it(box, magic, status, words):
     poser = compile_program("tests/programs/pose_as_file_system.c", *SHIM)
-    env = {"LD_PRELOAD": poser, "POSED_TYPE": magic, "MV2_TRACE_MAX_SIZE": "256K"}
+    env = {**preloading(poser), "POSED_TYPE": magic, "MV2_TRACE_MAX_SIZE": "256K"}
     name = box.run("stat", "-f", "-c", "%T", ".", env=env).stdout.strip().removesuffix("blk")
     doctor(box, env=env).expect("trace-folder", ("ok", "free"), (status, f"on {name},", words))
 

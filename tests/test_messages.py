@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from core_programs import compile_against_core
-from harness import cases_of, compile_program
+from harness import SANITIZER, cases_of, compile_program
 
 MESSAGES = "tests/programs/messages.c"
 THREADED = "tests/programs/threaded_messages.c"
@@ -86,7 +86,8 @@ def test_the_pool_stays_within_its_limit(box):
     assert allocated == 3 and 1 <= peak <= 3
 
 
-@pytest.mark.parametrize("limit", ["-f 2000", "-v 200000"])
+@pytest.mark.parametrize("limit", ["-f 2000", pytest.param("-v 200000", marks=pytest.mark.skipif(
+    bool(SANITIZER), reason="a sanitizer reserves terabytes of addresses"))])
 def test_the_pools_shrink_to_fit_a_ulimit(box, limit):
     box.run("bash", "-c", f'ulimit {limit} && exec "$@"', "-", "mpiexec", "-n", 16,
             compile_program(MESSAGES), "everyone_exchanges_with_everyone_at_once",

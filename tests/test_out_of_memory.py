@@ -9,6 +9,7 @@ import pytest
 from harness import PREFIX, SHIM, compile_program
 
 TRACED = {"MV2_TRACE": 1, "MV2_WATCH": 0}
+SPOIL_FREED = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
 
 
 def shim():
@@ -22,7 +23,7 @@ def fail_each(box, module, *command, env=None, statuses=(0,)):
         shutil.rmtree(box.folder / "mvtrace", ignore_errors=True)
         result = box.run(*command, status=None, env={
             "LD_PRELOAD": shim(), "FAIL_IN": module, "FAIL_NUMBER": number, "FAIL_MARK": struck,
-            "MPIEXEC_TIMEOUT": 20, **(env or {})})
+            "MPIEXEC_TIMEOUT": 20, **SPOIL_FREED, **(env or {})})
         if not struck.exists():
             assert result.returncode in statuses and number > 1, result.stderr
             return

@@ -167,8 +167,9 @@ def test_options_and_words_survive_the_hand_over(box, inside):
 @pytest.mark.parametrize("mode", ["none", "pmix"])
 def test_programs_that_inherit_nothing_form_one_traced_job(box, inside, mode):
     ring = compile_program(RING)
+    options = [word for option in box.sanitizer_options.items() for word in ("-genv", *option)]
     result = box.run(*inside, *ALLOCATE, "mpiexec", "-l", "-hosts", "n2,n1:2,n2", "-genvnone",
-                     "-genv", "MV2_TRACE", 1, "-n", 3, ring, ":", ring,
+                     *options, "-genv", "MV2_TRACE", 1, "-n", 3, ring, ":", ring,
                      env={"SLURM_MPI_TYPE": mode})
     assert lines(result) == [f"{rank}: {line}, application {rank // 3}"
                              for rank, line in enumerate(ring_output(4))]

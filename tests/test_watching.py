@@ -9,7 +9,7 @@ import pytest
 
 from diagnosis import HANGS, await_blocked, await_finding, edit, job_folder, query, release
 from harness import (BIN, LIB, MARK, PREFIX, READY_BUILT, SOURCE, compile_program, line_of,
-                     wait_until)
+                     preloading, wait_until)
 from several_hosts import RING
 
 HUNG = 86
@@ -59,7 +59,8 @@ def test_a_job_survives_its_watcher_and_not_run_itself(box):
     command = int(job.stdout.readline())
     (watcher,) = wait_until(lambda: set(box.processes()) - {job.pid, command})
     os.kill(watcher, signal.SIGKILL)
-    assert "the job goes on" in job.stderr.readline() and command in box.processes()
+    assert "the job goes on" in job.stderr.readline()
+    wait_until(lambda: command in box.processes())  # It is not seen during its exec.
     job.kill()
     wait_until(lambda: box.processes() == [])
 
@@ -85,9 +86,10 @@ def test_run_keeps_the_users_settings_and_preloads(box):
     (box.folder / "elsewhere").mkdir()
     result = box.run("mvdiag", "run", "mpiexec", "-wdir", "elsewhere", "sh", "-c",
                      'echo "$LD_PRELOAD"; exec "$0"', compile_program(RING),
-                     env={"MV2_USER_CONFIG": box.folder / "conf", "LD_PRELOAD": "libm.so.6"})
+                     env={"MV2_USER_CONFIG": box.folder / "conf", **preloading("libm.so.6")})
     assert result.stdout.splitlines()[0].split(":") == [
-        "libm.so.6", *(f"{LIB.resolve()}/lib{name}.so.12" for name in ("mpi", "mpifort", "mpicxx"))]
+        *READY_BUILT.values(), "libm.so.6",
+        *(f"{LIB.resolve()}/lib{name}.so.12" for name in ("mpi", "mpifort", "mpicxx"))]
     (log,) = box.folder.glob("logs/*/rank-0.db")
     assert query(log, "SELECT value FROM setting WHERE name = 'MV2_TRACE'") == [("strict",)]
     (line,) = result.stderr.splitlines()

@@ -70,6 +70,8 @@ static void shut(struct window *window)
 static void destroy(struct object *object)
 {
     struct window *window = container_of(object, struct window, comm.channel.object);
+    if (!list_is_empty(&window->link))
+        shut(window); /* there was no handle for it */
     channel_close(window_channel(window));
     attributes_discard(&window->comm.attributes);
     object_release(&window->comm.group->object);
