@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from guest import booted_guest, guest  # noqa: F401 (fixtures)
-from harness import SOURCE, Sandbox
+from harness import SANITIZER, SOURCE, Sandbox
 from hosts import Hosts
 
 # A shell's background job ignores SIGINT, and so would every program that the tests interrupt.
@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "guest" if "booted_guest" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+        if SANITIZER == "thread" and item.get_closest_marker("counts_threads"):
+            item.add_marker(pytest.mark.skip(reason="ThreadSanitizer has a thread of its own"))
 
 
 @pytest.fixture

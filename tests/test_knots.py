@@ -102,6 +102,7 @@ def test_a_loop_that_a_slow_rank_can_end_is_no_deadlock(jobs):
 
 
 @pytest.mark.parametrize("case", ["threads_all_blocked", "threads_joined"])
+@pytest.mark.counts_threads
 def test_threads_that_are_all_blocked_or_joining_are_a_proven_deadlock(jobs, case):
     assert places(await_finding(jobs[case][0], "deadlock", "error", [0, 1])) == {RECEIVE}
 

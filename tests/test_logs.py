@@ -146,6 +146,7 @@ def test_communicators_stay_recorded_after_many_are_freed(box):
             for r in ranges for i in range(r["count"])} == {0: 1, 1: 3, 2: 0, 3: 2}
 
 
+@pytest.mark.counts_threads
 def test_every_live_thread_is_listed_and_slots_are_reused(box):
     job = hung(box, 1, "threads")
     assert job.column(0, "SELECT name, state, call, function FROM threads ORDER BY name") == \
@@ -153,6 +154,7 @@ def test_every_live_thread_is_listed_and_slots_are_reused(box):
     assert pick(job.process(0), "alive thread_level") == (1, "multiple")
 
 
+@pytest.mark.counts_threads
 def test_threads_beyond_the_table_are_still_listed(box):
     job = hung(box, 1, "threads_beyond_the_table")
     assert job.column(0, "SELECT count(DISTINCT tid), count(site) FROM thread") == [301, 256]

@@ -79,6 +79,7 @@ def test_memory_that_cannot_be_pinned_goes_by_r3(guest):
     assert rows(guest, 1, "SELECT detail FROM event WHERE kind = 'rendezvous'") == [("R3",)]
 
 
+@pytest.mark.counts_threads
 def test_the_librarys_thread_does_not_weaken_the_proof_of_a_deadlock(guest):
     guest.start(f"mpiexec -n 2 {compile_program(PROGRAM)} deadlock", env=VERBS)
     await_finding(guest.host, "deadlock", "error", [0, 1])

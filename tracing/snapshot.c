@@ -1,31 +1,26 @@
 /* Writing the stall snapshot, under its serial number, and the stacks that go with it. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
-
 #include "tracing/internal.h"
+#include "tracing/unwinder.h"
 
-static __typeof__(unw_backtrace) *unwind;
-
-/*
- * libunwind also exports _Unwind_* and backtrace. Linked to libmpi, it would come before the
- * compiler's runtime and take over the application's exceptions and thread cancellation.
- */
 void snapshot_load_unwinder(void)
 {
     static bool tried;
     if (tried)
         return;
     tried = true;
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (library)
-        unwind = (__typeof__(unwind))dlsym(library, "unw_backtrace");
-    if (!unwind)
+    const char *failure = unwinder_load();
+    if (failure)
         trace_incident((struct board_incident){.kind = INCIDENT_FALLBACK, .peer = -1},
-                       "stacks are not recorded: %s", dlerror());
+                       "stacks are not recorded: %s", failure);
+}
+
+static void record_frame(const struct unwound_frame *frame)
+{
+    trace_thread->frames[frame->depth] = frame->address + 1;
+    trace_thread->frame_count = frame->depth + 1;
 }
 
 void trace_snapshot_stack(void)
@@ -36,15 +31,14 @@ void trace_snapshot_stack(void)
     int saved = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     snapshot_load_unwinder();
-    void *frames[BOARD_FRAMES];
-    int count = unwind ? unwind(frames, BOARD_FRAMES) : 0;
+    ucontext_t context;
+    thread->frame_count = 0;
+    if (getcontext(&context) == 0)
+        unwinder_walk(&context, false, record_frame);
     python_take_stack(thread->python_stack);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved;
 
-    for (int depth = 0; depth < count; depth++)
-        thread->frames[depth] = (uintptr_t)frames[depth];
-    thread->frame_count = (uint32_t)max64(count, 0);
     thread->stack_site = thread->last_site;
     thread->stack_calls = thread->calls;
 }

@@ -6,14 +6,9 @@
 #include <link.h>
 #include <unistd.h>
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
-
 #include "libmpi/base/say.h"
 #include "libmpi/runtime/recent_buffers.h"
-
-#define QUOTE(name) #name
-#define FIND(library, function) ((__typeof__(function) *)dlsym(library, QUOTE(function)))
+#include "tracing/unwinder.h"
 
 #define SAY(...) say_pieces((const char *const[]){__VA_ARGS__, NULL})
 #define DECIMAL(number) spell(number, 10, (char[NUMBER_SIZE]){0})
@@ -22,14 +17,6 @@
 enum { NUMBER_SIZE = 24, FUNCTION_NAME_SIZE = 512 };
 
 struct recent_buffers recent_buffers;
-
-/* Not linked, for the reason given in tracing/snapshot.c. */
-static struct {
-    __typeof__(unw_init_local2) *start;
-    __typeof__(unw_step) *step;
-    __typeof__(unw_get_reg) *get_register;
-    __typeof__(unw_get_proc_name) *get_name;
-} unwinder;
 
 /* std::type_info, as the Itanium C++ ABI lays it out. */
 struct type_info {
@@ -44,16 +31,9 @@ void crash_report_prepare(void)
         return;
     current_exception_type =
         (__typeof__(current_exception_type))dlsym(RTLD_DEFAULT, "__cxa_current_exception_type");
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        if (settings.debug_show_backtrace && board->rank == 0)
-            say("warning: a crash will show no stack: %s", dlerror());
-        return;
-    }
-    unwinder.start = FIND(library, unw_init_local2);
-    unwinder.step = FIND(library, unw_step);
-    unwinder.get_register = FIND(library, unw_get_reg);
-    unwinder.get_name = FIND(library, unw_get_proc_name);
+    const char *failure = unwinder_load();
+    if (failure && settings.debug_show_backtrace && board->rank == 0)
+        say("warning: a crash will show no stack: %s", failure);
 }
 
 static const char *spell(uint64_t number, unsigned base, char room[NUMBER_SIZE])
@@ -124,39 +104,20 @@ static int find_module(struct dl_phdr_info *module, size_t size, void *data)
     return 0;
 }
 
-static void print_frame(unw_cursor_t *cursor, uint32_t depth, uintptr_t address)
+static void print_frame(const struct unwound_frame *frame)
 {
     char function[FUNCTION_NAME_SIZE] = "";
-    unw_word_t offset;
-    unwinder.get_name(cursor, function, sizeof function, &offset);
-    struct place place = {.address = address, .offset = address, .module = "?"};
+    unwinder_name(frame, function, sizeof function);
+    struct place place = {.address = frame->address, .offset = frame->address, .module = "?"};
     dl_iterate_phdr(find_module, &place);
-    SAY("[print_backtrace] ", DECIMAL(depth), ": ", function[0] ? function : "?", " (",
+    SAY("[print_backtrace] ", DECIMAL(frame->depth), ": ", function[0] ? function : "?", " (",
         place.module, "+", HEX(place.offset), ")");
 }
 
-/* Gives for each frame an address within the instruction that it is at. */
-static void each_frame(ucontext_t *context,
-                       void (*visit)(unw_cursor_t *cursor, uint32_t depth, uintptr_t address))
+static void record_frame(const struct unwound_frame *frame)
 {
-    unw_cursor_t cursor;
-    if (!unwinder.start ||
-        unwinder.start(&cursor, (unw_context_t *)context, UNW_INIT_SIGNAL_FRAME) < 0)
-        return;
-    uint32_t depth = 0;
-    do {
-        unw_word_t address;
-        if (unwinder.get_register(&cursor, UNW_REG_IP, &address) < 0)
-            return;
-        visit(&cursor, depth, depth == 0 ? address : address - 1);
-    } while (++depth < BOARD_FRAMES && unwinder.step(&cursor) > 0);
-}
-
-static void record_frame(unw_cursor_t *cursor, uint32_t depth, uintptr_t address)
-{
-    (void)cursor;
-    board->fatal_frames[depth] = address + 1;
-    board->fatal_frame_count = depth + 1;
+    board->fatal_frames[frame->depth] = frame->address + 1;
+    board->fatal_frame_count = frame->depth + 1;
 }
 
 /* GCC puts a star before the name of a type that is local to its file. */
@@ -175,13 +136,13 @@ void crash_report(const siginfo_t *signal, ucontext_t *context)
         board->fatal_thread = gettid();
     board->fatal_signal = signal->si_signo;
     explain_fault_in_call(signal);
-    each_frame(context, record_frame);
+    unwinder_walk(context, true, record_frame);
     if (signal->si_signo == SIGABRT && board->fatal_thread)
         record_exception();
     trace_flush_from_handler();
     if (settings.debug_show_backtrace) {
         SAY("[error_sighandler] Caught error: ", name_of(signal->si_signo), " (signal ",
             DECIMAL((uint64_t)signal->si_signo), ")");
-        each_frame(context, print_frame);
+        unwinder_walk(context, true, print_frame);
     }
 }
