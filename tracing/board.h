@@ -9,6 +9,8 @@
  * carries the activity at which it was taken. So a reader that finds that same activity before
  * and after copying the board has the ledger and the snapshot of one instant. An append-only
  * table's count is raised, with release order, after the new entry is whole.
+ *
+ * There is no bool here: the recorder must be able to read whatever a rank has scribbled.
  */
 #ifndef TRACING_BOARD_H
 #define TRACING_BOARD_H
@@ -83,7 +85,7 @@ struct board_thread {
     uint64_t stall_calls; /* `calls` when it stalled: a blocked thread's has not moved since */
     int64_t stalled_since;
     uint8_t wait_mode; /* enum wait_mode, over the groups of operations that it awaits */
-    bool polling;      /* it repeats a Test or Iprobe in vain, and is free to stop doing so */
+    uint8_t polling;   /* it repeats a Test or Iprobe in vain, and is free to stop doing so */
     _Atomic int64_t tested_at; /* when polling, about the time of its latest try */
     site_id stall_site;        /* the call that it stalled in */
 
@@ -125,7 +127,7 @@ struct board_peer {
 /* This rank's way onto a network. What does not apply is 0 or empty. */
 struct board_port {
     uint8_t transport;
-    bool is_up;
+    uint8_t is_up;
     int32_t number, gid_index;
     uint32_t mtu;
     uint32_t rdma_depth;
@@ -174,7 +176,7 @@ struct board_link {
      * Something that the ledger counts as sent may not have reached the peer's host. Set before a
      * send returns; cleared only on the word of the network (an acknowledgement, a completion).
      */
-    bool in_flight;
+    uint8_t in_flight;
     /* The network has been resending, or trying to connect, with no answer at all since then. */
     int64_t silent_since;
     uint32_t retries;
