@@ -71,8 +71,11 @@ def test_a_mismatch_is_found_though_the_job_finishes(box, case):
     assert places(finding) == cited
 
 
-def test_the_example_names_both_operations(box):
-    box.mpiexec(4, EXAMPLE, env={"MV2_TRACE": 1})
+@pytest.mark.parametrize("ranks, algorithm", [
+    (4, "recursive_doubling"), (3, "hubs"), (16, "hubs"), (43, "hubs")])
+def test_the_example_names_both_operations(box, ranks, algorithm):
+    box.mpiexec(ranks, EXAMPLE,
+                env={"MV2_TRACE": 1, "MV2_COLL_ALGORITHM": f"allreduce:{algorithm}"})
     (finding,) = box.analyze()["findings"]
     assert gist(finding) == ("collective-mismatch", "error", [2], [])
     assert places(finding) == {place("MPI_Allreduce", op, EXAMPLE) for op in ("MPI_MAX", "MPI_SUM")}

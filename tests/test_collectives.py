@@ -1,12 +1,13 @@
 """The blocking collectives: every algorithm's results, bad arguments, and what they log."""
 
+import os
 import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from harness import SOURCE, cases_of, line_of, wait_until
+from harness import SOURCE, cases_of, compile_program, line_of, wait_until
 
 RESULTS = "tests/programs/collectives.c"
 ERRORS = "tests/programs/collective_errors.c"
@@ -72,7 +73,8 @@ def test_misuse(box, case):
 
 
 @pytest.mark.parametrize("value, complaint", [
-    ("allreduce:rign", 'no algorithm "rign"; it has ring, recursive_halving, recursive_doubling'),
+    ("allreduce:rign",
+     'no algorithm "rign"; it has ring, recursive_halving, hubs, recursive_doubling'),
     ("bcast:binomial,alreduce:ring", 'no collective "alreduce"; there are barrier, bcast,'),
     ("ring", '"ring" is not of the form COLLECTIVE:ALGORITHM'),
 ])
@@ -94,6 +96,22 @@ def test_the_forced_algorithm_is_the_one_that_runs(box, value, messages):
     assert query(box, 0, """SELECT count(*) FROM event
                                 WHERE kind = 'send' AND context = 1
                                 AND tag & 0xffffff = 1""") == [(messages,)]
+
+
+@pytest.mark.parametrize("ranks", [11, 16, 43])
+def test_hubs_round_a_sum_as_recursive_doubling_does(box, ranks):
+    hubs, doubling, ring = (
+        box.mpiexec(ranks, TRACE, "print_a_sum_that_rounds",
+                    env={"MV2_COLL_ALGORITHM": f"allreduce:{name}"}).stdout
+        for name in ("hubs", "recursive_doubling", "ring"))
+    assert hubs == doubling != ring
+
+
+def test_ranks_that_share_a_processor_send_one_message_to_a_hub(box):
+    box.run("taskset", "-c", min(os.sched_getaffinity(0)), "mpiexec", "-n", 8,
+            compile_program(TRACE), "small_allreduce_then_empty_bcast", env={"MV2_TRACE": 1})
+    assert query(box, 0, """SELECT peer FROM event WHERE kind = 'send' AND context = 1
+                                AND tag & 0xffffff = 1""") == [(7,)]
 
 
 def test_every_collective_is_logged_even_if_empty(box):

@@ -17,6 +17,7 @@ struct collective_call {
     int rank, size;
     int root; /* or NO_ROOT */
     bool in_place;
+    bool is_crowded; /* see agreement.h */
     struct op *op;
     /*
      * The same on every rank: the bytes in a broadcast, in a reduction's input, or in all the
@@ -47,7 +48,7 @@ algorithm_builder bcast_binomial, bcast_scatter_ring, gather_binomial, scatter_b
 algorithm_builder barrier_dissemination, allgather_bruck, alltoall_bruck;
 
 /* butterfly.c */
-algorithm_builder allgather_recursive_doubling, allreduce_recursive_doubling,
+algorithm_builder allgather_recursive_doubling, allreduce_recursive_doubling, allreduce_hubs,
     allreduce_recursive_halving, reduce_recursive_halving, reduce_scatter_recursive_halving;
 
 /* direct.c */

@@ -67,21 +67,74 @@ void allgather_recursive_doubling(struct schedule *schedule, const struct collec
  * Both partners compute every item. They keep the operands in order even if the operation commutes,
  * for it may not do so to the last bit, as with the maximum of 0.0 and -0.0.
  */
+static void double_from(int first_bit, struct partial *partial, const struct collective_call *call,
+                        struct butterfly butterfly)
+{
+    for (int bit = first_bit; bit < butterfly.members; bit *= 2) {
+        int partner = rank_of(butterfly, butterfly.member ^ bit);
+        schedule_send(partial->schedule, partial->value, partner);
+        partial_combine(partial, partner, partial_whole(partial),
+                        partner < call->rank ? THEIRS_FIRST : THEIRS_LAST);
+    }
+    schedule_copy(partial->schedule, partial->value, call->output);
+}
+
 void allreduce_recursive_doubling(struct schedule *schedule, const struct collective_call *call)
 {
     struct butterfly butterfly = butterfly_of(call);
     struct partial partial = partial_begin(schedule, call->input, &call->output);
     fold_pairs(&partial, call, butterfly);
-    if (butterfly.member >= 0) {
-        for (int bit = 1; bit < butterfly.members; bit *= 2) {
-            int partner = rank_of(butterfly, butterfly.member ^ bit);
-            schedule_send(schedule, partial.value, partner);
-            partial_combine(&partial, partner, partial_whole(&partial),
-                            partner < call->rank ? THEIRS_FIRST : THEIRS_LAST);
-        }
-        schedule_copy(schedule, partial.value, call->output);
-    }
+    if (butterfly.member >= 0)
+        double_from(1, &partial, call, butterfly);
     unfold_pairs(schedule, call, butterfly);
+}
+
+/* Where a hub keeps the input of one of its ranks, of which it is the last. */
+static struct buffer slot_of(const struct collective_call *call, struct buffer slots, int rank)
+{
+    int64_t count = call->output.count;
+    return rank == call->rank ? call->output
+                              : buffer_slice(slots, (call->rank - 1 - rank) * count, count);
+}
+
+/*
+ * Where ranks share processors, each round costs them a turn. So the last of some members takes the
+ * inputs of all, and does the first rounds for them. The operands are grouped as in recursive
+ * doubling, so a sum does not depend on the number of processors.
+ */
+void allreduce_hubs(struct schedule *schedule, const struct collective_call *call)
+{
+    struct butterfly butterfly = butterfly_of(call);
+    int span = (int)min64(butterfly.members, ROOT_WINDOW / 2);
+    int first = (butterfly.member < 0 ? call->rank / 2 : butterfly.member) & -span;
+    int lowest = first ? rank_of(butterfly, first - 1) + 1 : 0;
+    int hub = rank_of(butterfly, first + span - 1);
+    if (call->rank != hub) {
+        schedule_send(schedule, call->input, hub);
+        schedule_end_step(schedule);
+        schedule_receive(schedule, call->output, hub);
+        return;
+    }
+
+    struct buffer slots =
+        schedule_scratch(schedule, (hub - lowest) * call->output.count, call->output.type);
+    schedule_copy(schedule, call->input, call->output);
+    for (int rank = lowest; rank < hub; rank++)
+        schedule_receive(schedule, slot_of(call, slots, rank), rank);
+    schedule_end_step(schedule);
+    for (int member = first; member < first + span; member++) {
+        int rank = rank_of(butterfly, member);
+        struct buffer sum = slot_of(call, slots, rank);
+        if (member < butterfly.pairs)
+            schedule_reduce(schedule, slot_of(call, slots, rank - 1), sum);
+        for (int bit = 1; bit < span && member & bit; bit *= 2)
+            schedule_reduce(schedule, slot_of(call, slots, rank_of(butterfly, member - bit)), sum);
+    }
+
+    struct partial partial = partial_begin(schedule, call->output, &call->output);
+    double_from(span, &partial, call, butterfly);
+    for (int rank = lowest; rank < hub; rank++)
+        schedule_send(schedule, call->output, rank);
 }
 
 /* The items that a member is left with after the rounds of halving up to that of `last_bit`. */

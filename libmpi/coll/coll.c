@@ -1,30 +1,12 @@
 #include "libmpi/coll/coll.h"
 
-#include "libmpi/base/error.h"
 #include "libmpi/base/settings.h"
-#include "libmpi/boot/boot.h"
 #include "libmpi/coll/recent.h"
 #include "libmpi/coll/selection.h"
 
-#define STRICT_KEY "strict"
-
-bool coll_is_strict;
-
 int coll_start(void)
 {
-    TRY(selection_force(settings.coll_algorithm));
-    coll_is_strict = settings.trace & TRACE_STRICT;
-    return boot.rank == 0 && boot.size > 1 ? boot_put(STRICT_KEY, coll_is_strict ? "1" : "0") : 0;
-}
-
-int coll_agree(void)
-{
-    if (boot.rank == 0)
-        return 0;
-    char value[BOOT_VALUE_SIZE];
-    TRY(boot_get(0, STRICT_KEY, value));
-    coll_is_strict = value[0] == '1';
-    return 0;
+    return selection_force(settings.coll_algorithm);
 }
 
 void coll_finish(void)

@@ -11,9 +11,6 @@
 
 /* Reads this layer's settings; a bad one is an error that names it. */
 int coll_start(void);
-/* After the start-up fence. Collectives synchronise on all ranks or on none, as rank 0's do. */
-int coll_agree(void);
-extern INTERNAL bool coll_is_strict;
 void coll_finish(void);
 
 int coll_barrier(struct channel *channel);

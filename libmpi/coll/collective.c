@@ -2,6 +2,7 @@
 #include "libmpi/coll/collective.h"
 
 #include "libmpi/base/error.h"
+#include "libmpi/coll/agreement.h"
 #include "libmpi/coll/build.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/recent.h"
@@ -29,21 +30,6 @@ static int purpose_of(const struct collective_arguments *arguments, const struct
     _Static_assert(2 * FORM_COUNT * COLLECTIVE_COUNT <= PURPOSE_STRICT, "purposes fit in a tag");
     bool is_apart = channel->is_inter || arguments->neighbours;
     return (is_apart * FORM_COUNT + (int)form) * COLLECTIVE_COUNT + (int)arguments->collective;
-}
-
-static bool has_outsiders(const struct rank_map *map)
-{
-    for (int rank = 0; board->outside_peers > 0 && rank < map->size; rank++)
-        if (rank_map_peer(map, rank) >= board->world_size)
-            return true;
-    return false;
-}
-
-/* Another job may run without the setting, and would never answer. */
-static bool is_strict(const struct channel *channel)
-{
-    return unlikely(coll_is_strict) && !has_outsiders(&channel->local) &&
-           !has_outsiders(&channel->remote);
 }
 
 static void build(struct schedule *schedule, const struct collective_arguments *arguments)
@@ -75,7 +61,7 @@ static int plan(const struct collective_arguments *arguments, struct channel *ch
     (*schedule)->purpose = purpose;
     (*schedule)->is_in_strict_phase = purpose == PURPOSE_STRICT;
     build(*schedule, arguments);
-    if (is_strict(channel) && arguments->collective != COLLECTIVE_BARRIER)
+    if (agreement_is_strict(channel) && arguments->collective != COLLECTIVE_BARRIER)
         add_strict_barrier(*schedule);
     if (settings.trace && purpose != PURPOSE_FINALIZE)
         check_prepare(*schedule, arguments);
@@ -142,5 +128,5 @@ int coll_final_barrier(struct channel *channel)
 
 int coll_barrier_if_strict(struct channel *channel)
 {
-    return is_strict(channel) ? barrier_for(PURPOSE_STRICT, channel) : 0;
+    return agreement_is_strict(channel) ? barrier_for(PURPOSE_STRICT, channel) : 0;
 }

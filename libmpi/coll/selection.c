@@ -19,6 +19,7 @@ enum fact {
     NOT_POWER_OF_TWO = 1 << 2,
     /* MPI asks all ranks to agree on this only in collectives that have no root. */
     NOT_IN_PLACE = 1 << 3,
+    CROWDED = 1 << 4,
 };
 
 struct algorithm {
@@ -34,7 +35,7 @@ struct algorithm {
     int64_t max_block; /* 0: no limit */
 };
 
-enum { MOST_ALGORITHMS = 3 };
+enum { MOST_ALGORITHMS = 4 };
 
 /* clang-format off */
 static const struct {
@@ -81,6 +82,7 @@ static const struct {
         {"ring", .build = allreduce_ring, .needs = COMMUTATIVE, .prefers = NOT_POWER_OF_TWO,
          .min_block = 32 * KIB},
         {"recursive_halving", .build = allreduce_recursive_halving, .min_bytes = 16 * KIB},
+        {"hubs", .build = allreduce_hubs, .prefers = CROWDED, .min_ranks = 8},
         {"recursive_doubling", .build = allreduce_recursive_doubling}}},
     [COLLECTIVE_REDUCE_SCATTER] = {"reduce_scatter", {
         {"ring", .build = reduce_scatter_ring, .needs = COMMUTATIVE, .min_block = 8 * KIB},
@@ -103,7 +105,7 @@ static unsigned facts_of(const struct collective_call *call)
 {
     return (call->op && call->op->commutative ? COMMUTATIVE : 0) |
            (call->size & (call->size - 1) ? NOT_POWER_OF_TWO : POWER_OF_TWO) |
-           (call->in_place ? 0 : NOT_IN_PLACE);
+           (call->in_place ? 0 : NOT_IN_PLACE) | (call->is_crowded ? CROWDED : 0);
 }
 
 static bool is_right(const struct algorithm *algorithm, unsigned facts)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/coll/agreement.h"
 #include "libmpi/coll/build.h"
 #include "libmpi/coll/selection.h"
 
@@ -98,7 +99,8 @@ void build_within_group(struct schedule *schedule, const struct collective_argum
     struct collective_call call = {.collective = arguments->collective,
                                    .rank = channel->rank,
                                    .size = channel->local.size,
-                                   .root = arguments->root};
+                                   .root = arguments->root,
+                                   .is_crowded = agreement_is_crowded(channel)};
     switch (arguments->collective) {
     case COLLECTIVE_BCAST:
         call.output = single_buffer(&arguments->receive);

@@ -10,6 +10,7 @@
 #include "libmpi/base/lock.h"
 #include "libmpi/base/say.h"
 #include "libmpi/boot/boot.h"
+#include "libmpi/coll/agreement.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/comm/parting.h"
@@ -71,6 +72,7 @@ static int connect_to_others(void)
     trace_stage("opening transports");
     TRY(net_announce());
     TRY(announce_run());
+    TRY(agreement_announce(crowd.is_crowded));
 
     trace_stage("waiting for every rank to reach MPI_Init");
     board->fence_entered_at = clock_now();
@@ -78,7 +80,7 @@ static int connect_to_others(void)
     board->fence_left_at = clock_now();
     if (!settings.trace)
         TRY(learn_run());
-    TRY(coll_agree());
+    TRY(agreement_learn());
 
     trace_stage("joining this host's shared memory");
     TRY(net_start());

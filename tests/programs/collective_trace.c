@@ -1,5 +1,6 @@
 /* Collectives whose logs the tests read. */
 #include <mpi.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "tests/check.h"
@@ -22,7 +23,18 @@ static void rank_1_never_comes(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void print_a_sum_that_rounds(void)
+{
+    double terms[64];
+    for (int index = 0; index < 64; index++)
+        terms[index] = (rank % 2 ? -1.0 : 1.0) / (1 + (rank * 7 + index) % 23);
+    MPI_Allreduce(MPI_IN_PLACE, terms, 64, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    for (int index = 0; rank == 0 && index < 64; index++)
+        printf("%a\n", terms[index]);
+}
+
 static const struct test_case cases[] = {
+    CASE(print_a_sum_that_rounds),
     CASE(small_allreduce_then_empty_bcast),
     CASE(rank_1_never_comes),
 };

@@ -1,0 +1,19 @@
+/*
+ * What shapes a collective's messages but may differ between ranks. They all go by rank 0's word,
+ * and by none where processes of another job take part, which have not heard it.
+ */
+#ifndef COLL_AGREEMENT_H
+#define COLL_AGREEMENT_H
+
+#include "libmpi/msg/channel.h"
+
+/* Before and after the start-up fence. */
+int agreement_announce(bool is_crowded);
+int agreement_learn(void);
+
+/* Whether collectives end in a barrier, for MV2_TRACE=strict. */
+bool agreement_is_strict(const struct channel *channel);
+/* Whether the local group's ranks are taken to outnumber their processors. */
+bool agreement_is_crowded(const struct channel *channel);
+
+#endif
