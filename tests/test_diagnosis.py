@@ -304,9 +304,11 @@ def only_finding_of_failed_job(box, size, case):
     return report["state"], finding
 
 
-def test_a_rank_that_leaves_early_trips_nobody_and_is_blamed(box):
-    box.start_traced(4, HANGS, "one_leaves_early")
-    finding = await_finding(box, "collective-mismatch", "error", [2], [0, 1, 3])
+@pytest.mark.parametrize("size, algorithm", [(4, "recursive_doubling"), (3, "hubs"), (35, "hubs")])
+def test_a_rank_that_leaves_early_trips_nobody_and_is_blamed(box, size, algorithm):
+    box.start_traced(size, HANGS, "one_leaves_early",
+                     env={"MV2_COLL_ALGORITHM": f"allreduce:{algorithm}"})
+    finding = await_finding(box, "collective-mismatch", "error", [2], [0, 1, *range(3, size)])
     assert places(finding) == {FINALIZE, place("MPI_Allreduce", "/* the reduction */")}
 
 
