@@ -7,7 +7,6 @@ import argparse
 import os
 import re
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,30 +22,31 @@ from figures import estimate, print_table
 from libraries import Library
 
 PARTS = ("rows", "instructions", "lu")
-TURNS = 60
+TURNS, TURN_SECONDS = 60, 0.015
 MESSAGES = 20000
-# The tester's memory is fixed, and at two ranks holds no larger matrix.
-LU_ORDER, LU_REPEATS = 900, 20
+# The memory of Debian's tester is fixed, and at two ranks holds no larger matrix.
+LU_ORDER, LU_REPEATS = 850, 20
 
 
-class CuedJob:
-    """Runs one batch at a time. In between it is frozen, but for the recorder and the watcher."""
+class Job:
+    """Is frozen from its first line of output on, but for the recorder and the watcher."""
 
     def __init__(self, library: Library, command: list[str], folder: Path) -> None:
         mark = uuid.uuid4().hex
         self.process = subprocess.Popen(
             command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
             env={**os.environ, **library.environment, "BENCH_CUED": mark, "BENCH_SECONDS": "0",
-                 "BENCH_WARMING": "0.6", "MPIEXEC_TIMEOUT": "300"})
+                 "BENCH_WARMING": "0.6", "MPIEXEC_TIMEOUT": "600"})
+        self.is_traced = library.environment["MV2_TRACE"] != "0"
         self.read()
         self.pids: list[int] = []
-        self.helpers: list[Path] = []
+        self.helpers: dict[Path, float] = {}
         for path in Path("/proc").glob("[0-9]*/environ"):
             with suppress(OSError):
                 if mark.encode() not in path.read_bytes():
                     continue
                 if path.with_name("comm").read_text().startswith("mvdiag"):
-                    self.helpers.append(path.parent)
+                    self.helpers[path.with_name("schedstat")] = 0
                 else:
                     self.pids.append(int(path.parent.name))
         self.tell_all(signal.SIGSTOP)
@@ -57,45 +57,82 @@ class CuedJob:
                 os.kill(pid, number)
 
     def seconds_of_helpers(self) -> float:
-        return sum(int((each / "schedstat").read_text().split()[0]) for each in self.helpers) / 1e9
+        for path in self.helpers:
+            with suppress(OSError):
+                self.helpers[path] = int(path.read_text().split()[0]) / 1e9
+        return sum(self.helpers.values())
 
-    def read(self) -> float:
+    def read(self) -> bytes:
         assert self.process.stdout
-        return float(self.process.stdout.readline())
+        return self.process.stdout.readline()
 
-    def turn(self) -> float:
-        assert self.process.stdin
-        self.tell_all(signal.SIGCONT)
-        self.process.stdin.write(b"\n")
-        microseconds = self.read()
-        self.tell_all(signal.SIGSTOP)
-        return microseconds
+    def work(self) -> float | None:
+        """Gives the time that a turn took, or nothing once there is no more to do."""
+        raise NotImplementedError
+
+    def check(self, output: str) -> None:
+        if self.process.returncode != 0:
+            sys.exit(f"the benchmark failed:\n{output}")
 
     def end(self) -> None:
         self.tell_all(signal.SIGCONT)
-        self.process.communicate()
-        if self.process.returncode != 0:
-            sys.exit("the benchmark failed")
+        self.check(self.process.communicate()[0].decode())
 
 
-def traced_over_untraced(pair: list[Library], program: str, row: str, folder: Path) -> float:
-    """The cores' distance changes within seconds, so the two jobs take turns of some 15 ms.
+class RowJob(Job):
+    """bench.c runs one batch for each cue."""
+
+    turns = 0
+
+    def work(self) -> float | None:
+        assert self.process.stdin
+        self.turns += 1
+        if self.turns > TURNS:
+            return None
+        self.process.stdin.write(b"\n")
+        return float(self.read())
+
+
+class LuJob(Job):
+    def work(self) -> float | None:
+        if self.process.poll() is not None:
+            self.pids = []
+            return None
+        began = time.monotonic()
+        time.sleep(TURN_SECONDS)
+        return time.monotonic() - began
+
+    def check(self, output: str) -> None:
+        super().check(output)
+        if not re.search(r"^WALL.* PASSED$", output, re.M):
+            sys.exit(output)
+
+
+def traced_over_untraced(pair: list[Library], kind: type[Job], arguments: list[str],
+                         folder: Path) -> float:
+    """The machine's speed changes within seconds, so the two jobs take turns of some 15 ms.
 
     The recorder and the watcher then disturb both alike. So their share of a core is added, as if
     the job stood still whenever they run.
     """
     with ExitStack() as stack:
-        jobs = {}
+        jobs = []
         for library in pair:
-            job = CuedJob(library, library.command(2, program, row), folder)
-            stack.callback(job.end)
-            jobs[library.environment["MV2_TRACE"] != "0"] = job
+            jobs.append(kind(library, library.command(2, *arguments), folder))
+            stack.callback(jobs[-1].end)
+        (traced,) = (job for job in jobs if job.is_traced)
         totals = {False: 0.0, True: 0.0}
-        began, helped = time.monotonic(), jobs[True].seconds_of_helpers()
-        for _ in range(TURNS):
-            for is_traced, job in jobs.items():
-                totals[is_traced] += job.turn()
-        share = (jobs[True].seconds_of_helpers() - helped) / (time.monotonic() - began)
+        began, helped = time.monotonic(), traced.seconds_of_helpers()
+        while jobs:
+            for job in list(jobs):
+                job.tell_all(signal.SIGCONT)
+                taken = job.work()
+                job.tell_all(signal.SIGSTOP)
+                if taken is None:
+                    jobs.remove(job)
+                else:
+                    totals[job.is_traced] += taken
+            share = (traced.seconds_of_helpers() - helped) / (time.monotonic() - began)
     return totals[True] / totals[False] * (1 + share)
 
 
@@ -108,7 +145,7 @@ def measure_rows(pair: list[Library], rows: list[str], runs: int, folder: Path) 
     samples: list[list[float]] = [[] for _ in rows]
     for run in range(runs):
         for row, sample in zip(rows, samples):
-            sample.append(traced_over_untraced(in_turn(pair, run), program, row, folder))
+            sample.append(traced_over_untraced(in_turn(pair, run), RowJob, [program, row], folder))
     print_table([["", "traced / untraced"],
                  *([row, estimate([sample])] for row, sample in zip(rows, samples)),
                  ["geometric mean", estimate(samples)]])
@@ -130,39 +167,34 @@ def instructions_of(library: Library, folder: Path) -> list[str]:
     return [counts[False], counts[True]]
 
 
-def seconds_of_lu(library: Library, prefix: Path, folder: Path) -> float:
-    (xdlu,) = Path("/usr/lib").glob("*/scalapack/mpich-tests/xdlu")
+def measure_lu(pair: list[Library], options: argparse.Namespace, folder: Path) -> None:
+    xdlu = options.xdlu or next(Path("/usr/lib").glob("*/scalapack/mpich-tests/xdlu"))
+    repeats = min(LU_REPEATS, 1 + LU_REPEATS * LU_ORDER**3 // options.order**3)
     # The matrices, then one block size, right-hand side and its block, and a grid of 1 by 2.
-    orders = " ".join([str(LU_ORDER)] * LU_REPEATS)
-    lines = ["'LU'", "'MPI'", "'LU.out'", 6, LU_REPEATS, orders, orders, 1, 64, 1, 1, 1, 1, 1, 1, 2,
+    orders = " ".join([str(options.order)] * repeats)
+    lines = ["'LU'", "'MPI'", "'LU.out'", 6, repeats, orders, orders, 1, 64, 1, 1, 1, 1, 1, 1, 2,
              1.0, "F"]
     (folder / "LU.dat").write_text("".join(f"{line}\n" for line in lines))
-    library = replace(library, environment={**library.environment, "OPENBLAS_NUM_THREADS": "1",
-                                            "LD_LIBRARY_PATH": str(prefix.resolve() / "lib")})
-    output = library.output_of(library.command(2, str(xdlu)), folder)
-    rates = re.findall(r"^WALL.* ([\d.]+) +PASSED$", output, re.M)
-    if len(rates) != LU_REPEATS:
-        sys.exit(output)
-    return statistics.fmean(1 / float(rate) for rate in rates)
-
-
-def measure_lu(pair: list[Library], prefix: Path, runs: int, folder: Path) -> None:
-    sample = []
-    for run in range(runs):
-        seconds = {each: seconds_of_lu(each, prefix, folder) for each in in_turn(pair, run)}
-        sample.append(seconds[pair[1]] / seconds[pair[0]])
-    print(f"xdlu, traced / untraced, from {runs} pairs: {estimate([sample])}")
+    settings = {"OPENBLAS_NUM_THREADS": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y",
+                "LD_LIBRARY_PATH": str(options.prefix.resolve() / "lib")}
+    pair = [replace(each, environment={**each.environment, **settings}) for each in pair]
+    sample = [traced_over_untraced(in_turn(pair, run), LuJob, [str(xdlu.resolve())], folder)
+              for run in range(options.runs)]
+    print(f"xdlu of order {options.order}, traced / untraced: {estimate([sample])}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     libraries.add_options(parser)
-    parser.add_argument("--runs", type=int, default=9, help="pairs of jobs for a row (default 9)")
+    parser.add_argument("--runs", type=int, default=9, help="pairs of jobs (default 9)")
     parser.add_argument("--row", choices=ROWS, action="append", help="may be repeated")
     parser.add_argument("--part", choices=PARTS, action="append", help="may be repeated")
+    parser.add_argument("--xdlu", type=Path, help="the LU tester, built with a larger TOTMEM")
+    parser.add_argument("--order", type=int, default=LU_ORDER,
+                        help="of the matrix for LU (default %(default)s)")
     options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
+    if options.runs < 1 or options.order < 1:
+        parser.error("--runs and --order must be at least 1")
     parts = options.part or PARTS
     pair = list(libraries.ours(options.prefix))
     with tempfile.TemporaryDirectory() as name:
@@ -175,7 +207,7 @@ def main() -> None:
                          *([library.name, *instructions_of(library, folder)]
                            for library in [*libraries.peers(options.peer), *pair])])
         if "lu" in parts:
-            measure_lu(pair, options.prefix, 5 * options.runs, folder)
+            measure_lu(pair, options, folder)
 
 
 if __name__ == "__main__":
