@@ -107,9 +107,20 @@ def test_hubs_round_a_sum_as_recursive_doubling_does(box, ranks):
     assert hubs == doubling != ring
 
 
+def trace_on_one_processor(box, ranks, case):
+    box.run("taskset", "-c", min(os.sched_getaffinity(0)), "mpiexec", "-n", ranks,
+            compile_program(TRACE), case, env={"MV2_TRACE": 1})
+
+
+@pytest.mark.parametrize("ranks, protocol", [(8, "R3"), (9, "RGET")])
+def test_only_a_blocking_collective_in_a_small_crowd_needs_the_sender(box, ranks, protocol):
+    trace_on_one_processor(box, ranks, "large_bcast_then_ibcast")
+    assert query(box, 1, "SELECT detail FROM event WHERE kind = 'rendezvous' ORDER BY number") == [
+        (protocol,), ("RGET",)]
+
+
 def test_ranks_that_share_a_processor_send_one_message_to_a_hub(box):
-    box.run("taskset", "-c", min(os.sched_getaffinity(0)), "mpiexec", "-n", 8,
-            compile_program(TRACE), "small_allreduce_then_empty_bcast", env={"MV2_TRACE": 1})
+    trace_on_one_processor(box, 8, "small_allreduce_then_empty_bcast")
     assert query(box, 0, """SELECT peer FROM event WHERE kind = 'send' AND context = 1
                                 AND tag & 0xffffff = 1""") == [(7,)]
 

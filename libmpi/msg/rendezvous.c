@@ -2,6 +2,7 @@
 
 #include "libmpi/base/clock.h"
 #include "libmpi/base/error.h"
+#include "libmpi/boot/boot.h"
 #include "libmpi/msg/outbox.h"
 #include "libmpi/msg/race.h"
 
@@ -194,6 +195,18 @@ static bool is_exchange(const struct transfer *receive)
     return oldest->is_send && oldest->peer == receive->peer;
 }
 
+/*
+ * Ranks that share processors gain from whatever is least work, and the sender in a blocking
+ * collective is sure to do its part. In a larger crowd its extra turn costs more than that saves.
+ */
+static bool is_collective_in_small_crowd(const struct transfer *receive)
+{
+    enum { RANKS_PER_PROCESSOR = 8 };
+    return progress_is_crowded && receive->peer->transport->offers_help &&
+           receive->lane == LANE_COLLECTIVE && receive->is_attended &&
+           boot.local_size <= RANKS_PER_PROCESSOR * board->processors;
+}
+
 /* Whether a thread will stay in the library until the receive is complete. */
 static bool is_attended(const struct transfer *receive)
 {
@@ -214,8 +227,10 @@ static enum protocol choose_protocol(struct transfer *receive, const struct hand
     case RENDEZVOUS_RPUT:
         return PROTOCOL_RPUT;
     case RENDEZVOUS_AUTO:
-        if (size < INT64_C(4) * PAGE || !can_help(receive->peer, sender))
+        if (size < INT64_C(4) * PAGE)
             return PROTOCOL_RGET;
+        if (!can_help(receive->peer, sender))
+            return is_collective_in_small_crowd(receive) ? PROTOCOL_R3 : PROTOCOL_RGET;
         /* Two copies by two cores beat one by the kernel, which must pin each page. */
         if (is_exchange(receive))
             return PROTOCOL_R3;

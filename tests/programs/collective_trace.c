@@ -33,7 +33,17 @@ static void print_a_sum_that_rounds(void)
         printf("%a\n", terms[index]);
 }
 
+static void large_bcast_then_ibcast(void)
+{
+    static char bytes[1 << 16];
+    MPI_Request request;
+    MPI_Bcast(bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+    MPI_Ibcast(bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static const struct test_case cases[] = {
+    CASE(large_bcast_then_ibcast),
     CASE(print_a_sum_that_rounds),
     CASE(small_allreduce_then_empty_bcast),
     CASE(rank_1_never_comes),
