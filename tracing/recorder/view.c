@@ -126,19 +126,13 @@ static void copy_pools(struct board *copy, const struct board *live)
     }
 }
 
-/* A bool whose byte is neither 0 nor 1 may be computed with as if it were any number. */
-static void mend_flag(bool *flag)
-{
-    *flag = *(const unsigned char *)flag != 0;
-}
-
 static void copy_ports(struct board *copy, const struct board *live)
 {
     uint32_t count = count_within(&live->port_count, BOARD_PORTS);
     copy->port_count = count;
     for (uint32_t index = 0; index < count; index++) {
         struct board_port *port = memcpy(&copy->ports[index], &live->ports[index], sizeof *port);
-        mend_flag(&port->is_up);
+        port->is_up = port->is_up != 0;
         END_TEXT(port->device);
         END_TEXT(port->link_layer);
         END_TEXT(port->address);
@@ -151,7 +145,7 @@ static void copy_links(struct board *copy, const struct board *live)
     copy->link_count = count;
     for (uint32_t index = 0; index < count; index++) {
         struct board_link *link = memcpy(&copy->links[index], &live->links[index], sizeof *link);
-        mend_flag(&link->in_flight);
+        link->in_flight = link->in_flight != 0;
         END_TEXT(link->address);
         END_TEXT(link->peer_address);
     }
