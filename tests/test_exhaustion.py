@@ -72,9 +72,10 @@ def test_a_growing_pool_names_its_receiver_and_its_limit(box, case, pool, severi
 
 
 # All in one file, and so in turn: some kernels limit secret memory for all of a user's processes.
+# Four ranks would need the very last page of the usual 8 MiB.
 @pytest.mark.parametrize("limit", [1024, 64, 8])
 def test_the_ladder_from_secret_memory_gets_the_whole_diagnosis(box, limit):
-    result = box.mpiexec(4, LADDER, "--secret", status=None,
+    result = box.mpiexec(3, LADDER, "--secret", status=None,
                          env={**TRACED, "MV2_VBUF_MAX": limit, "MV2_VBUF_TOTAL_SIZE": 16384})
     if "no secret memory" in result.stderr:
         pytest.skip("this kernel gives no memfd_secret memory")
