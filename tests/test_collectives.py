@@ -112,11 +112,13 @@ def trace_on_one_processor(box, ranks, case):
             compile_program(TRACE), case, env={"MV2_TRACE": 1})
 
 
-@pytest.mark.parametrize("ranks, protocol", [(8, "R3"), (9, "RGET")])
-def test_only_a_blocking_collective_in_a_small_crowd_needs_the_sender(box, ranks, protocol):
-    trace_on_one_processor(box, ranks, "large_bcast_then_ibcast")
-    assert query(box, 1, "SELECT detail FROM event WHERE kind = 'rendezvous' ORDER BY number") == [
-        (protocol,), ("RGET",)]
+@pytest.mark.parametrize("ranks, copied", [(8, {"MPI_Alltoall"}), (9, set())])
+def test_only_a_blocking_exchange_in_a_small_crowd_goes_through_vbufs(box, ranks, copied):
+    trace_on_one_processor(box, ranks, "large_alltoall_ialltoall_and_bcast")
+    rows = [row for rank in range(ranks) for row in query(box, rank, """
+        SELECT call, detail FROM event JOIN site ON site = site.id WHERE kind = 'rendezvous'""")]
+    assert len({call for call, _ in rows}) == 3
+    assert {call for call, protocol in rows if protocol == "R3"} == copied
 
 
 def test_ranks_that_share_a_processor_send_one_message_to_a_hub(box):

@@ -195,16 +195,24 @@ static bool is_exchange(const struct transfer *receive)
     return oldest->is_send && oldest->peer == receive->peer;
 }
 
+static bool is_sending(void)
+{
+    list_for_each (link, &open_transfers)
+        if (container_of(link, struct transfer, link)->is_send)
+            return true;
+    return false;
+}
+
 /*
- * Ranks that share processors gain from whatever is least work, and the sender in a blocking
- * collective is sure to do its part. In a larger crowd its extra turn costs more than that saves.
+ * The ranks of a blocking collective are sure to do their part, even where they share processors.
+ * In a larger crowd the sender's extra turn costs more than pinning does.
  */
-static bool is_collective_in_small_crowd(const struct transfer *receive)
+static bool is_exchange_in_small_crowd(const struct transfer *receive)
 {
     enum { RANKS_PER_PROCESSOR = 8 };
     return progress_is_crowded && receive->peer->transport->offers_help &&
            receive->lane == LANE_COLLECTIVE && receive->is_attended &&
-           boot.local_size <= RANKS_PER_PROCESSOR * board->processors;
+           boot.local_size <= RANKS_PER_PROCESSOR * board->processors && is_sending();
 }
 
 /* Whether a thread will stay in the library until the receive is complete. */
@@ -230,7 +238,7 @@ static enum protocol choose_protocol(struct transfer *receive, const struct hand
         if (size < INT64_C(4) * PAGE)
             return PROTOCOL_RGET;
         if (!can_help(receive->peer, sender))
-            return is_collective_in_small_crowd(receive) ? PROTOCOL_R3 : PROTOCOL_RGET;
+            return is_exchange_in_small_crowd(receive) ? PROTOCOL_R3 : PROTOCOL_RGET;
         /* Two copies by two cores beat one by the kernel, which must pin each page. */
         if (is_exchange(receive))
             return PROTOCOL_R3;

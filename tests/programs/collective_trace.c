@@ -33,17 +33,19 @@ static void print_a_sum_that_rounds(void)
         printf("%a\n", terms[index]);
 }
 
-static void large_bcast_then_ibcast(void)
+static void large_alltoall_ialltoall_and_bcast(void)
 {
-    static char bytes[1 << 16];
+    enum { BLOCK = 1 << 16, MOST_RANKS = 16 };
+    static char out[MOST_RANKS][BLOCK], in[MOST_RANKS][BLOCK];
     MPI_Request request;
-    MPI_Bcast(bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
-    MPI_Ibcast(bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
+    MPI_Alltoall(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, MPI_COMM_WORLD);
+    MPI_Ialltoall(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Bcast(out, BLOCK, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
 static const struct test_case cases[] = {
-    CASE(large_bcast_then_ibcast),
+    CASE(large_alltoall_ialltoall_and_bcast),
     CASE(print_a_sum_that_rounds),
     CASE(small_allreduce_then_empty_bcast),
     CASE(rank_1_never_comes),
