@@ -1,5 +1,6 @@
 """mvdiag across two hosts on TCP: the network is blamed when it is at fault, and only then."""
 
+import errno
 import os
 import re
 import shlex
@@ -153,6 +154,17 @@ def test_a_dropped_message_is_lost_whichever_clock_is_ahead(box, hosts, ahead):
                           ("in_flight = 0, state = 'connecting'", [])):
         edit(log_of(box, 0), f"UPDATE link SET {change}")
         assert [each["kind"] for each in box.analyze()["findings"]] == kinds
+
+
+def test_what_a_failed_write_left_unread_is_not_lost(box, hosts):
+    start(hosts, 2, "questions", {0: UNNOTICED}, MV2_FAULT="drop:from=0,to=1,tag=12")
+    release(box)
+    await_finding(box, "lost-message", "error", [0, 1])
+    os.kill(pid_of(box, 0), signal.SIGKILL)
+    await_deaths(box, [0, 1])
+    for cause, is_lost in (errno.ECONNRESET, True), (errno.EPIPE, False):
+        edit(log_of(box, 1), f"UPDATE incident SET other_size = {cause} WHERE kind = 'link-error'")
+        assert ("lost-message" in [each["kind"] for each in box.analyze()["findings"]]) == is_lost
 
 
 def test_a_stopped_receiver_whose_clock_is_ahead_has_lost_nothing(box, hosts):

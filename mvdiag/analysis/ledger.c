@@ -144,7 +144,8 @@ static int64_t last_delivered(const struct rank *sender, const struct rank *rece
 {
     const struct link *link = rank_unquiet_link(sender, receiver->rank);
     int64_t sent = rank_ledger(sender, receiver->rank)->sent;
-    if (way_is_in_doubt(sender, receiver))
+    const struct link *back = rank_unquiet_link(receiver, sender->rank);
+    if (way_is_in_doubt(sender, receiver) || (back && link_failed_unread(receiver, back)))
         return 0;
     return link && link->in_flight ? smaller(sent, link->delivered) : sent;
 }

@@ -1,5 +1,6 @@
 #include "mvdiag/analysis/link_fault.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "mvdiag/analysis/ledger.h"
@@ -51,6 +52,13 @@ bool link_lost_its_peer(const struct rank *rank, const struct link *link, const 
 {
     struct link_fault fault = fault_of(rank, link);
     return follows_a_death(&fault, peer);
+}
+
+bool link_failed_unread(const struct rank *rank, const struct link *link)
+{
+    struct link_fault fault = fault_of(rank, link);
+    return fault.has_failed && link->transport == TRANSPORT_TCP &&
+           (!fault.incident || fault.incident->other_size == EPIPE);
 }
 
 int64_t link_silence(const struct rank *rank, const struct link *link)

@@ -27,6 +27,9 @@ link_fault_list link_faults_find(const struct job *job);
  */
 bool link_lost_its_peer(const struct rank *rank, const struct link *link, const struct rank *peer);
 
+/* Whether a link failed on a write, and so was closed with whatever had come and was unread. */
+bool link_failed_unread(const struct rank *rank, const struct link *link);
+
 /* Whether the peer's log shows it alive some time after the trouble began. */
 bool link_fault_spared_peer(const struct link_fault *fault, const struct rank *peer);
 
