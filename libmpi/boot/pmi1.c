@@ -36,6 +36,13 @@ static int lost_launcher(const char *reason)
     return error_new(ERR_OTHER, "lost the connection to the launcher: %s", reason);
 }
 
+/* A launcher that dies takes its ranks along, and one that fails first would seem the cause. */
+static int outlived_launcher(const char *reason)
+{
+    sleep(1);
+    return lost_launcher(reason);
+}
+
 static int send_all(const char *text, size_t length)
 {
     if (launcher < 0)
@@ -43,7 +50,7 @@ static int send_all(const char *text, size_t length)
     while (length > 0) {
         ssize_t sent = TEMP_FAILURE_RETRY(send(launcher, text, length, MSG_NOSIGNAL));
         if (sent < 0)
-            return lost_launcher(strerror(errno));
+            return outlived_launcher(strerror(errno));
         text += sent;
         length -= sent;
     }
@@ -57,7 +64,7 @@ static int receive_line(size_t step)
         size_t room = sizeof reply - length;
         ssize_t got = TEMP_FAILURE_RETRY(read(launcher, reply + length, step < room ? step : room));
         if (got <= 0)
-            return lost_launcher(got < 0 ? strerror(errno) : "it has ended");
+            return outlived_launcher(got < 0 ? strerror(errno) : "it has ended");
         length += got;
         if (reply[length - 1] == '\n') {
             reply[length - 1] = '\0';
