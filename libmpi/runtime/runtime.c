@@ -213,6 +213,7 @@ static int stop(void)
 {
     helper_thread_stop();
     windows_record_unclosed();
+    trace_check_recorder(); /* while any rank that has warned of it is still there */
     trace_phase(PHASE_FINALIZING);
     ports_close_all();
     TRY(meet_for_the_last_time(true));
