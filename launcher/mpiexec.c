@@ -73,6 +73,6 @@ int main(int count, char **words)
     bool is_handed_over = hand_over_is_needed(&plan);
     watcher_start(&plan);
     int status = is_handed_over ? hand_over(&plan) : run_on_this_host(&plan);
-    watcher_finish(status != 0);
+    watcher_finish(status != 0, !is_handed_over);
     return status;
 }

@@ -90,7 +90,7 @@ void watcher_start(struct plan *plan)
     line = ends[0];
 }
 
-void watcher_finish(bool has_failed)
+void watcher_finish(bool has_failed, bool has_awaited_recorders)
 {
     if (watcher <= 0)
         return;
@@ -101,6 +101,9 @@ void watcher_finish(bool has_failed)
         sigaddset(&endings, SIGINT);
         sigaddset(&endings, SIGTERM);
         sigprocmask(SIG_UNBLOCK, &endings, NULL);
+        /* A byte tells the watcher that no more logs will come. */
+        if (has_awaited_recorders)
+            send(line, "", 1, MSG_NOSIGNAL);
         shutdown(line, SHUT_WR);
         poll(&(struct pollfd){.fd = line, .events = POLLIN}, 1, LAST_LOOK_MILLISECONDS);
     }

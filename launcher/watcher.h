@@ -11,6 +11,6 @@
 void watcher_start(struct plan *plan);
 
 /* A job that has failed gets a last diagnosis. No process is left. */
-void watcher_finish(bool has_failed);
+void watcher_finish(bool has_failed, bool has_awaited_recorders);
 
 #endif

@@ -35,7 +35,8 @@ const struct command watch_command = {
                "has ended the job.",
     .options = {WATCH_OPTIONS,
                 {"launch", "ID",
-                 "for launchers: follow the jobs with this MV2_WATCH_ID until the input ends, and "
+                 "for launchers: follow the jobs with this MV2_WATCH_ID until the input ends (or "
+                 "gives a byte, once the logs are final), and "
                  "tell only of errors and hangs"}},
     .examples = {"mvdiag watch                      # the newest job in ./mvtrace",
                  "mvdiag watch --abort /scratch/mvtrace/4711.0",

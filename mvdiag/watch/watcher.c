@@ -228,9 +228,10 @@ static void rest(void)
     struct pollfd input = {.fd = watcher.watch->id && !watcher.closes_at ? STDIN_FILENO : -1,
                            .events = POLLIN};
     char byte;
-    if (poll(&input, 1, TICK / MILLISECOND) <= 0 || read(STDIN_FILENO, &byte, 1) > 0)
+    if (poll(&input, 1, TICK / MILLISECOND) <= 0)
         return;
-    watcher.closes_at = clock_now() + LAST_LOGS_PATIENCE;
+    bool logs_are_final = read(STDIN_FILENO, &byte, 1) > 0;
+    watcher.closes_at = clock_now() + (logs_are_final ? 0 : LAST_LOGS_PATIENCE);
     watcher.may_abort = false;
     for (struct watched *watched = watcher.jobs; watched; watched = watched->next)
         watched->schedule.wanted_at = clock_now();

@@ -15,7 +15,7 @@
 #include "tracing/schema.h"
 
 #define WAIT_FOR_FIRST_RANK (10 * SECOND)
-#define WAIT_FOR_OTHER_RANKS (2 * SECOND)
+#define WAIT_FOR_OTHER_RANKS (1500 * MILLISECOND) /* mpiexec waits this out when a start fails */
 
 /* Leaves behind what the rank passed on. Returns the listening socket, in the child, or -1. */
 static int detach(void)
