@@ -233,7 +233,8 @@ def test_mpiexec_tells_of_a_hang_and_reads_no_log_again_until_one_changes(box):
 def test_mpiexec_tells_of_a_failure_unless_turned_off(box):
     result = box.run(*launch("one_aborts"), env=TRACED, status=9)
     assert result.stderr.count("error: rank-died: Rank 1") == 1 and box.processes() == []
-    assert "mvdiag" not in box.run(*launch("one_aborts"), env=TRACED | UNWATCHED, status=9).stderr
+    unwatched = box.run(*launch("one_aborts"), env=TRACED | UNWATCHED, status=9)
+    assert "mvdiag:" in result.stderr and "mvdiag:" not in unwatched.stderr
 
 
 def test_mpiexec_is_silent_about_a_healthy_job_even_if_that_is_interrupted(box):
