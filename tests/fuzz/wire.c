@@ -2,6 +2,7 @@
  * Whatever may come to a rank's TCP port, on loopback: hellos, resumptions and frames. The secret
  * is all zeros. Words in the input stand for the values that change from run to run.
  */
+#include <errno.h>
 #include <netinet/in.h>
 
 #include "libmpi/boot/boot.h"
@@ -52,7 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int caller = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(caller, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
                sizeof(struct linger));
-    insist(connect(caller, &own_card.loopback.any, address_size(&own_card.loopback)) == 0);
+    /* libFuzzer has a timer. */
+    insist(connect(caller, &own_card.loopback.any, address_size(&own_card.loopback)) == 0 ||
+           errno == EINTR);
     send(caller, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     for (int poll = 0; poll < POLLS; poll++) {
         tcp_transport.after_sleep();
